@@ -1,0 +1,95 @@
+-- The device, precision, threads and gradient mode in force.
+local ffi = require("ffi")
+local C = require("halfmoon.engine.library")
+local errors = require("halfmoon.engine.errors")
+local names = require("halfmoon.engine.names")
+
+---@class hm.Hardware
+---@field device? "auto"|"cpu"|"cuda"
+---@field precision? "auto"|"f32"|"bf16"
+---@field threads? integer 0 for one a core
+
+local settings = {
+  DEVICES = { cpu = C.HM_CPU, cuda = C.HM_CUDA },
+  device = C.HM_CPU, -- where constructors put tensors
+  ---@type hm.Hardware what `configure` was last given; runs start from it
+  chosen = {},
+}
+
+---@return { device: string, precision: string, threads: integer, instructions: string }
+function settings.describe()
+  local bf16 = C.hm_set_bf16(false)
+  C.hm_set_bf16(bf16)
+  return {
+    device = settings.device == C.HM_CPU and "cpu" or "cuda",
+    precision = bf16 and "bf16" or "f32",
+    threads = C.hm_threads(),
+    instructions = ffi.string(C.hm_device_describe(settings.device)),
+  }
+end
+
+---@param wanted hm.Hardware
+local function apply(wanted)
+  local threads = wanted.threads
+  if threads and (type(threads) ~= "number" or threads % 1 ~= 0 or threads < 0 or threads > 256) then
+    errors.wrong_call("'threads' must be a whole number from 0 to 256, got %s", tostring(threads))
+  end
+  if wanted.device then
+    local best = C.hm_device_available(C.HM_CUDA) and C.HM_CUDA or C.HM_CPU
+    local device = names.pick("device", { auto = best, cpu = C.HM_CPU, cuda = C.HM_CUDA }, wanted.device)
+    errors.check(C.hm_device_available(device))
+    settings.device = device
+  end
+  if wanted.precision then
+    local auto = C.hm_device_prefers_bf16(settings.device) and "bf16" or "f32"
+    local choices = { auto = auto, f32 = "f32", bf16 = "bf16" }
+    C.hm_set_bf16(names.pick("precision", choices, wanted.precision) == "bf16")
+  end
+  if threads then
+    C.hm_set_threads(threads)
+  end
+end
+
+---Sets any of device, precision and threads for all that follows, and describes the result.
+---@param wanted? hm.Hardware
+---@return table
+function settings.configure(wanted)
+  for _, key in ipairs(names.sorted(wanted or {})) do
+    names.pick("setting", { device = true, precision = true, threads = true }, key)
+  end
+  apply(wanted or {})
+  for key, value in pairs(wanted or {}) do
+    settings.chosen[key] = value
+  end
+  return settings.describe()
+end
+
+---Calls `body(...)` under the given settings.
+---@param wanted hm.Hardware
+---@param body function
+---@param ... any
+---@return any ...
+function settings.with(wanted, body, ...)
+  return errors.finally(apply, settings.describe(), function(...)
+    apply(wanted)
+    return body(...)
+  end, ...)
+end
+
+---Calls `body(...)` without recording history.
+---@param body function
+---@param ... any
+---@return any ...
+function settings.no_grad(body, ...)
+  return errors.finally(C.hm_set_grad, C.hm_set_grad(false), errors.call_hook, body, ...)
+end
+
+---Calls `body(...)` with history recorded, even inside `no_grad`.
+---@param body function
+---@param ... any
+---@return any ...
+function settings.enable_grad(body, ...)
+  return errors.finally(C.hm_set_grad, C.hm_set_grad(true), errors.call_hook, body, ...)
+end
+
+return settings

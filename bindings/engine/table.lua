@@ -1,0 +1,98 @@
+-- The engine's table reader.
+local ffi = require("ffi")
+local C = require("halfmoon.engine.library")
+local errors = require("halfmoon.engine.errors")
+local handles = require("halfmoon.engine.handles")
+
+---@class hm.TableFile
+---@field private handle ffi.cdata*
+---@field rows integer
+---@field names string[] "" for a column without a header
+---@field notes string[]
+---@field digest string
+local TableFile = {}
+TableFile.__index = TableFile
+
+---@alias hm.ColumnKind "auto"|"numeric"|"categorical"|"skipped"
+local KINDS = { [0] = "auto", "numeric", "categorical", "skipped" }
+local CHOICES = { [true] = C.HM_YES, [false] = C.HM_NO }
+
+---@class hm.TableFormat
+---@field encoding? string
+---@field separator? string one character
+---@field decimal? "."|","
+---@field header? boolean
+---@field day_first? boolean
+---@field match_case? boolean
+
+---@param paths string[]
+---@param format hm.TableFormat what is left out is worked out from the file
+---@return hm.TableFile
+function TableFile.read(paths, format)
+  local c_format = ffi.new("hm_table_format", {
+    encoding = format.encoding,
+    separator = format.separator and format.separator:byte() or 0,
+    decimal = format.decimal and format.decimal:byte() or 0,
+    header = CHOICES[format.header],
+    day_first = CHOICES[format.day_first],
+    match_case = CHOICES[format.match_case],
+  })
+  local c_paths = ffi.new("const char *[?]", #paths, paths)
+  local handle = ffi.gc(errors.check(C.hm_table_read(c_paths, #paths, c_format)), C.hm_table_release)
+  local self = { handle = handle, rows = C.hm_table_rows(handle), names = {}, notes = {} }
+  self.digest = ffi.string(C.hm_table_get_digest(handle))
+  for column = 1, C.hm_table_columns(handle) do
+    self.names[column] = ffi.string(C.hm_table_get_name(handle, column))
+  end
+  for note in ffi.string(C.hm_table_get_notes(handle)):gmatch("[^\n]+") do
+    table.insert(self.notes, note)
+  end
+  return setmetatable(self, TableFile)
+end
+
+---Turns cells into values, and returns every column's kind.
+---@param wanted table<integer, hm.ColumnKind>
+---@return hm.ColumnKind[]
+function TableFile:parse(wanted)
+  local c_kinds, kinds = ffi.new("hm_column_kind[?]", #self.names), {}
+  for column = 1, #self.names do
+    c_kinds[column - 1] = "HM_COLUMN_" .. (wanted[column] or "auto"):upper()
+  end
+  errors.check(C.hm_table_parse(self.handle, c_kinds))
+  for column = 1, #self.names do
+    kinds[column] = KINDS[tonumber(c_kinds[column - 1])]
+  end
+  return kinds
+end
+
+---@param column integer
+---@return hm.Tensor values numbers, or levels from 1 with 0 for missing
+---@return string[] levels
+function TableFile:column(column)
+  local levels = {}
+  for level = 1, C.hm_table_levels(self.handle, column) do
+    levels[level] = ffi.string(C.hm_table_get_level(self.handle, column, level))
+  end
+  return handles.own(C.hm_table_column(self.handle, column)), levels
+end
+
+---@class hm.TableRows
+---@field numbers hm.Tensor [N, n]
+---@field missing hm.Tensor? [N, n]
+---@field codes hm.Tensor [N, c]
+
+---@param training hm.Tensor the rows that statistics come from
+---@param encoding { label: integer, clip: number, min_count: integer, max_levels: integer }
+---@return hm.TableRows rows
+---@return integer vocabulary
+function TableFile:encode(training, encoding)
+  ---@type any
+  local features = ffi.new("hm_table_features")
+  local c_encoding = ffi.new("hm_table_encoding", encoding)
+  errors.check(C.hm_table_encode(self.handle, handles.pointer(training), c_encoding, features))
+  local rows = { numbers = handles.own(features.numbers), codes = handles.own(features.codes) }
+  rows.missing = features.missing ~= nil and handles.own(features.missing) or nil
+  return rows, features.vocabulary
+end
+
+return TableFile

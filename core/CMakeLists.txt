@@ -1,0 +1,41 @@
+find_package(OpenMP REQUIRED COMPONENTS C)
+pkg_check_modules(core_libraries REQUIRED IMPORTED_TARGET zlib libcrypto jansson)
+find_library(DNNL_LIBRARY dnnl REQUIRED)
+find_path(DNNL_INCLUDE_DIR dnnl.h REQUIRED)
+find_library(CSV_LIBRARY csv REQUIRED)
+find_path(RANDOM123_INCLUDE_DIR Random123/philox.h REQUIRED)
+
+add_library(core_settings INTERFACE)
+target_include_directories(core_settings INTERFACE .)
+target_include_directories(core_settings SYSTEM INTERFACE ${DNNL_INCLUDE_DIR} ${RANDOM123_INCLUDE_DIR})
+# These let loops with sqrt and comparisons vectorise. NaN and infinity keep their meaning.
+target_compile_options(core_settings INTERFACE -fno-math-errno -fno-trapping-math -ffp-contract=fast)
+target_link_libraries(core_settings INTERFACE OpenMP::OpenMP_C)
+
+file(GLOB sources CONFIGURE_DEPENDS tensor/*.c tensor/ops/*.c cpu/*.c data/*.c ssl/*.c)
+add_library(engine SHARED ${sources})
+set_target_properties(engine PROPERTIES OUTPUT_NAME halfmoon)
+target_compile_definitions(engine PRIVATE HM_VERSION="${PROJECT_VERSION}")
+target_include_directories(engine INTERFACE include)
+target_link_libraries(engine PRIVATE core_settings PkgConfig::core_libraries ${DNNL_LIBRARY} ${CSV_LIBRARY} m)
+# OpenMP's workers outlive a dlclose().
+target_link_options(engine PRIVATE LINKER:-z,nodelete)
+
+# One copy of the kernels for each instruction set; cpu/backend.c chooses at run time.
+file(GLOB kernel_sources CONFIGURE_DEPENDS cpu/kernels/*.c cpu/block/*.c)
+function(add_instruction_set name)
+  add_library(kernels_${name} OBJECT ${kernel_sources})
+  target_compile_definitions(kernels_${name} PRIVATE HM_ISA=${name})
+  target_compile_options(kernels_${name} PRIVATE ${ARGN})
+  target_link_libraries(kernels_${name} PRIVATE core_settings)
+  target_link_libraries(engine PRIVATE kernels_${name})
+endfunction()
+
+add_instruction_set(portable)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  set(avx2 -mavx2 -mfma -mtune=skylake)
+  set(avx512 ${avx2} -mavx512f -mavx512bw -mavx512dq -mavx512vl -mprefer-vector-width=512)
+  add_instruction_set(avx2 ${avx2})
+  add_instruction_set(avx512 ${avx512})
+  add_instruction_set(avx512_bf16 ${avx512} -mavx512bf16)
+endif()

@@ -1,0 +1,127 @@
+/* The levels of a categorical column, in an order that does not depend on the order of the rows. */
+#include <ctype.h>
+#include <math.h>
+#include <string.h>
+#include <strings.h>
+
+#include "data/cell.h"
+#include "data/table.h"
+
+typedef struct {
+  const char *name;
+  size_t length; /* without the ".0" of a whole number */
+  double number; /* infinity for a word, so that words sort last */
+  uint32_t position;
+  bool used;
+} level;
+
+/* Open addressing; a slot holds a position in `levels` plus one. */
+typedef struct {
+  bool fold_case;
+  HM_ARRAY(level) levels;
+  uint32_t *slots;
+  size_t slot_count;
+} level_set;
+
+/* Spreadsheets and pandas write the label 1 as 1.0 or 1,00. */
+static size_t significant_length(const char *name) {
+  size_t whole = (*name == '-') + strspn(name + (*name == '-'), "0123456789");
+  const char *rest = name + whole;
+  bool zeros = whole > 0 && (*rest == '.' || (*rest == ',' && strlen(rest) <= 3)) &&
+               rest[1] && !rest[1 + strspn(rest + 1, "0")];
+  return zeros ? whole : whole + strlen(rest);
+}
+
+static uint32_t *find_slot(const level_set *set, const char *name, size_t length) {
+  uint64_t hash = 0;
+  for (size_t i = 0; i < length; i++) hash = (hash + (name[i] | 32)) * 0x9E3779B97F4A7C15U;
+  for (hash >>= 32;; hash++) {
+    uint32_t *slot = &set->slots[hash & (set->slot_count - 1)];
+    if (!*slot) return slot;
+    const level *known = &set->levels.at[*slot - 1];
+    if (known->length == length &&
+        (set->fold_case ? strncasecmp : strncmp)(known->name, name, length) == 0)
+      return slot;
+  }
+}
+
+static bool grow_slots(level_set *set) {
+  free(set->slots);
+  set->slot_count = set->slot_count ? 4 * set->slot_count : 64;
+  set->slots = hm_allocate(set->slot_count, sizeof *set->slots);
+  for (uint32_t i = 0; set->slots && i < set->levels.count; i++)
+    *find_slot(set, set->levels.at[i].name, set->levels.at[i].length) = i + 1;
+  return set->slots;
+}
+
+/* NULL if memory ran out. */
+static level *intern(level_set *set, const char *name) {
+  if (2 * set->levels.count >= set->slot_count && !grow_slots(set)) return NULL;
+  size_t length = significant_length(name);
+  uint32_t *slot = find_slot(set, name, length);
+  if (!*slot) {
+    level added = {name, length, .position = (uint32_t)set->levels.count};
+    if (!hm_parse_number(name, false, &added.number) && !hm_parse_number(name, true, &added.number))
+      added.number = INFINITY;
+    if (!HM_PUSH(set->levels, added)) return NULL;
+    *slot = (uint32_t)set->levels.count;
+  }
+  return &set->levels.at[*slot - 1];
+}
+
+static int compare_levels(const void *left, const void *right) {
+  const level *a = left, *b = right;
+  if (a->number != b->number) return a->number < b->number ? -1 : 1;
+  int order = strcasecmp(a->name, b->name);
+  return order ? order : strcmp(a->name, b->name);
+}
+
+/* Leaves each row's position in the set in `values`. */
+static bool collect(const hm_table *table, size_t c, level_set *set) {
+  const hm_column *column = &table->columns.at[c];
+  for (uint32_t i = 0; i < column->declared; i++)
+    if (!intern(set, hm_table_string(table, table->cells.at[column->first_declared + i])))
+      return false;
+  size_t declared = set->levels.count;
+  for (size_t row = 0; row < table->rows.count; row++) {
+    const char *cell = hm_table_cell(table, row, c);
+    column->values[row] = NAN;
+    if (declared ? !*cell || strcmp(cell, "?") == 0 : hm_is_missing(cell)) continue;
+    level *found = intern(set, cell);
+    if (!found) return false;
+    if (declared && found->position >= declared)
+      return hm_cell_error(table, row, c, "is not among the attribute's declared values");
+    if (table->format.match_case == HM_AUTO && isalpha((unsigned char)*cell) && !cell[1] &&
+        *cell != *found->name)
+      return hm_cell_error(table, row, c,
+                           "also appears in the other letter case; set data.match_case to true if "
+                           "they differ, or to false if they are the same");
+    found->used = true;
+    column->values[row] = found->position;
+  }
+  return true;
+}
+
+static bool renumber(hm_table *table, hm_column *column, level_set *set) {
+  double *number_of = hm_allocate(set->levels.count, sizeof *number_of);
+  if (!number_of) return false;
+  if (set->levels.at) qsort(set->levels.at, set->levels.count, sizeof(level), compare_levels);
+  for (size_t i = 0; i < set->levels.count; i++) {
+    const level *next = &set->levels.at[i];
+    if (next->used && HM_PUSH(column->levels, (hm_string)(next->name - table->text.at)))
+      number_of[next->position] = (double)column->levels.count;
+  }
+  for (size_t row = 0; row < table->rows.count; row++)
+    if (!isnan(column->values[row])) column->values[row] = number_of[(size_t)column->values[row]];
+  free(number_of);
+  return !hm_failed();
+}
+
+bool hm_parse_levels(hm_table *table, size_t c) {
+  hm_column *column = &table->columns.at[c];
+  level_set set = {.fold_case = !column->declared && table->format.match_case != HM_YES};
+  bool ok = collect(table, c, &set) && renumber(table, column, &set);
+  free(set.levels.at);
+  free(set.slots);
+  return ok;
+}

@@ -1,0 +1,184 @@
+/* The safetensors format, little-endian throughout:
+ *
+ *   | n: u64 | header: n bytes of JSON | elements |
+ *
+ * The header maps each name to {dtype, shape, data_offsets: [begin, end]}, with offsets into the
+ * elements, and "__metadata__" to an object of strings. */
+#include <errno.h>
+#include <jansson.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "data/array.h"
+#include "tensor/tensor.h"
+
+static const char *const TYPE_NAMES[HM_DTYPES] = {"F32", "BF16", "I32", "U8"};
+static const char METADATA[] = "__metadata__", NOTE[] = "halfmoon";
+static const uint64_t MAX_HEADER_BYTES = 100000000;
+
+typedef struct {
+  const char *name; /* held by the header */
+  hm_tensor *tensor;
+} member;
+
+struct hm_archive {
+  json_t *header;
+  HM_ARRAY(member) members;
+};
+
+/* For free(). */
+static char *make_header(const char *const *names, hm_tensor *const *tensors, int count,
+                         const char *note) {
+  json_t *header = json_pack("{s:{s:s}}", METADATA, NOTE, note);
+  json_int_t offset = 0;
+  for (int i = 0; header && i < count; i++) {
+    json_t *shape = json_array();
+    for (int d = 0; d < tensors[i]->dims; d++)
+      json_array_append_new(shape, json_integer(tensors[i]->size[d]));
+    json_int_t begin = offset;
+    offset += (json_int_t)hm_bytes(tensors[i]);
+    json_t *entry = json_pack("{s:s, s:o, s:[I, I]}", "dtype", TYPE_NAMES[tensors[i]->dtype],
+                              "shape", shape, "data_offsets", begin, offset);
+    if (json_object_set_new(header, names[i], entry) != 0 || json_object_size(header) != i + 2U)
+      hm_record_error("the name '%s' is repeated, or is not UTF-8", names[i]);
+  }
+  char *text = json_dumps(header, JSON_COMPACT);
+  json_decref(header);
+  if (!text) hm_record_error("its note is not UTF-8");
+  return text;
+}
+
+static bool write_contents(FILE *file, const char *header, hm_tensor *const *tensors, int count) {
+  uint64_t length = (strlen(header) + 7) / 8 * 8;
+  fwrite(&length, sizeof length, 1, file);
+  fprintf(file, "%-*s", (int)length, header);
+  for (int i = 0; i < count && !hm_failed(); i++) {
+    void *elements = hm_tensor_download(tensors[i]);
+    if (elements) fwrite(elements, 1, hm_bytes(tensors[i]), file);
+    free(elements);
+  }
+  return fflush(file) == 0 && !ferror(file) && fsync(fileno(file)) == 0 && !hm_failed();
+}
+
+bool hm_archive_write(const char *path, const char *const *names, hm_tensor *const *tensors,
+                      int count, const char *note) {
+  hm_clear_error();
+  char *header = make_header(names, tensors, count, note), partial[PATH_MAX + 32];
+  snprintf(partial, sizeof partial, "%s.%d.partial", path, (int)getpid());
+  FILE *file = header && !hm_failed() ? fopen(partial, "wb") : NULL;
+  if (!file || !write_contents(file, header, tensors, count) || rename(partial, path) != 0) {
+    hm_record_error("%s", strerror(errno));
+    hm_prefix_error(path);
+    if (file) remove(partial);
+  }
+  if (file) fclose(file);
+  free(header);
+  return !hm_failed();
+}
+
+static bool read_shape(const char *type, const json_t *sizes, hm_tensor *shape) {
+  while (shape->dtype < HM_DTYPES && strcmp(TYPE_NAMES[shape->dtype], type) != 0) shape->dtype++;
+  if (shape->dtype == HM_DTYPES) return HM_FAIL("the type %s is not supported", type);
+  if (!json_is_array(sizes) || json_array_size(sizes) > HM_MAX_DIMS)
+    return HM_FAIL("the shape must list at most %d sizes", HM_MAX_DIMS);
+  shape->dims = (int)json_array_size(sizes);
+  for (int d = 0; d < shape->dims; d++) {
+    const json_t *size = json_array_get(sizes, d);
+    shape->size[d] = json_is_integer(size) ? json_integer_value(size) : -1;
+  }
+  return hm_check_size(shape);
+}
+
+/* The elements are the `available` bytes from `start`. */
+static hm_tensor *read_tensor(FILE *file, json_t *entry, int64_t start, int64_t available) {
+  const char *type;
+  json_t *sizes;
+  json_int_t begin, end;
+  hm_tensor shape = {.device = HM_CPU};
+  if (json_unpack(entry, "{s:s, s:o, s:[II!]}", "dtype", &type, "shape", &sizes, "data_offsets",
+                  &begin, &end) != 0)
+    hm_record_error("needs a dtype, a shape and two data_offsets");
+  else if (read_shape(type, sizes, &shape) && (begin < 0 || end < begin || end > available ||
+                                               (size_t)(end - begin) != hm_bytes(&shape)))
+    hm_record_error("its offsets do not fit its shape %s or the file, which may be cut short",
+                    HM_SHAPE(&shape));
+  hm_tensor *tensor = hm_failed() ? NULL : hm_tensor_empty(&shape);
+  if (tensor && (fseeko(file, start + begin, SEEK_SET) != 0 ||
+                 fread(hm_data(tensor), 1, hm_bytes(tensor), file) != hm_bytes(tensor)))
+    hm_record_error("could not be read");
+  return tensor;
+}
+
+static bool read_contents(FILE *file, hm_archive *archive) {
+  struct stat status;
+  uint64_t length;
+  if (fstat(fileno(file), &status) != 0 || fread(&length, sizeof length, 1, file) != 1 ||
+      length > MAX_HEADER_BYTES || (int64_t)(sizeof length + length) > status.st_size)
+    return HM_FAIL("not a safetensors file, or cut short");
+  char *text = hm_allocate(length, 1);
+  if (!text) return false;
+  json_error_t problem;
+  archive->header = json_loadb(text, fread(text, 1, length, file), JSON_REJECT_DUPLICATES, &problem);
+  free(text);
+  if (!archive->header) return HM_FAIL("its header, at byte %d: %s", problem.position, problem.text);
+  if (!json_is_object(archive->header)) return HM_FAIL("its header is not a JSON object");
+
+  int64_t start = (int64_t)(sizeof length + length), available = status.st_size - start, total = 0;
+  const char *name;
+  json_t *entry;
+  json_object_foreach(archive->header, name, entry) {
+    if (strcmp(name, METADATA) == 0 || !HM_RESERVE(archive->members, 1)) continue;
+    hm_tensor *tensor = read_tensor(file, entry, start, available);
+    archive->members.at[archive->members.count++] = (member){name, tensor};
+    if (tensor && (total += (int64_t)hm_bytes(tensor)) > available)
+      hm_record_error("it overlaps another tensor");
+    if (!hm_failed()) continue;
+    hm_prefix_error(name);
+    break;
+  }
+  return !hm_failed();
+}
+
+hm_archive *hm_archive_read(const char *path) {
+  hm_clear_error();
+  FILE *file = fopen(path, "rb");
+  if (!file) hm_record_error("%s", strerror(errno));
+  hm_archive *archive = file ? hm_allocate(1, sizeof *archive) : NULL;
+  bool ok = archive && read_contents(file, archive);
+  if (file) fclose(file);
+  if (ok) return archive;
+  hm_prefix_error(path);
+  hm_archive_release(archive);
+  return NULL;
+}
+
+void hm_archive_release(hm_archive *archive) {
+  if (!archive) return;
+  for (size_t i = 0; i < archive->members.count; i++)
+    hm_tensor_release(archive->members.at[i].tensor);
+  free(archive->members.at);
+  json_decref(archive->header);
+  free(archive);
+}
+
+int hm_archive_count(const hm_archive *archive) { return (int)archive->members.count; }
+
+static member member_at(const hm_archive *archive, int index) {
+  return index >= 1 && index <= hm_archive_count(archive) ? archive->members.at[index - 1]
+                                                          : (member){0};
+}
+
+const char *hm_archive_get_name(const hm_archive *archive, int index) {
+  return member_at(archive, index).name;
+}
+
+hm_tensor *hm_archive_get_tensor(const hm_archive *archive, int index) {
+  return member_at(archive, index).tensor;
+}
+
+const char *hm_archive_get_note(const hm_archive *archive) {
+  return json_string_value(json_object_get(json_object_get(archive->header, METADATA), NOTE));
+}

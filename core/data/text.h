@@ -1,0 +1,7 @@
+/* Reading a text file whole. */
+#pragma once
+#include "data/digest.h"
+
+/* The file, unpacked if gzipped, as NUL-terminated UTF-8 with "\n" line ends; for free().
+ * `encoding` may be NULL. The unpacked bytes are added to `digest`. */
+char *hm_read_text(const char *path, const char *encoding, EVP_MD_CTX *digest);

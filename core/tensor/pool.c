@@ -1,0 +1,109 @@
+/* The storage pool. Sizes are rounded up to four classes per doubling, and a released buffer waits
+ * in its class for reuse, so a training step allocates nothing after the first. */
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "tensor/backend.h"
+
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#else
+#define ASAN_POISON_MEMORY_REGION(data, bytes) ((void)0)
+#define ASAN_UNPOISON_MEMORY_REGION(data, bytes) ((void)0)
+#endif
+
+enum { SIZE_CLASSES = 4 * 48, SMALLEST_QUARTER = 64 };
+/* Idle buffers may take this much more than live ones ever have. */
+static const size_t IDLE_ALLOWANCE = (size_t)64 << 20;
+
+static hm_storage *idle[HM_DEVICES][SIZE_CLASSES];
+static size_t used_bytes, peak_bytes, idle_bytes;
+static double limit_bytes = -1;
+
+static size_t class_bytes(int size_class) {
+  return (size_t)(4 + size_class % 4) * SMALLEST_QUARTER << (size_class / 4);
+}
+
+static int class_of(size_t bytes) {
+  if (bytes <= class_bytes(0)) return 0;
+  size_t quarters = (bytes - 1) / SMALLEST_QUARTER;
+  int doublings = 61 - __builtin_clzll(quarters);
+  return 4 * doublings + (int)(quarters >> doublings) - 3;
+}
+
+static double memory_limit(void) {
+  if (limit_bytes < 0)
+    limit_bytes = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGE_SIZE);
+  return limit_bytes;
+}
+
+double hm_memory_used(void) { return (double)used_bytes; }
+
+double hm_set_memory_limit(double bytes) {
+  double previous = memory_limit();
+  limit_bytes = bytes;
+  return previous;
+}
+
+static void free_idle_buffers(void) {
+  for (int device = 0; device < HM_DEVICES; device++)
+    for (int size_class = 0; size_class < SIZE_CLASSES; size_class++)
+      while (idle[device][size_class]) {
+        hm_storage *storage = idle[device][size_class];
+        idle[device][size_class] = storage->next_free;
+        hm_backend_of(device)->free(storage->data);
+        free(storage);
+      }
+  idle_bytes = 0;
+}
+
+static hm_storage *allocate(const hm_backend *backend, size_t bytes) {
+  if (idle_bytes > peak_bytes + IDLE_ALLOWANCE ||
+      (double)(idle_bytes + used_bytes + bytes) > memory_limit())
+    free_idle_buffers();
+  hm_storage *storage = calloc(1, sizeof *storage);
+  if (storage) storage->data = backend->allocate(bytes);
+  if (storage && storage->data) return storage;
+  free(storage);
+  return NULL;
+}
+
+static hm_storage *take(hm_device device, const hm_backend *backend, int size_class) {
+  if (size_class >= SIZE_CLASSES) return NULL;
+  size_t bytes = class_bytes(size_class);
+  if ((double)(used_bytes + bytes) > memory_limit()) return NULL;
+  hm_storage *storage = idle[device][size_class];
+  if (!storage) return allocate(backend, bytes);
+  idle[device][size_class] = storage->next_free;
+  idle_bytes -= bytes;
+  return storage;
+}
+
+hm_storage *hm_storage_new(hm_device device, size_t bytes) {
+  const hm_backend *backend = hm_backend_of(device);
+  if (!backend) return NULL;
+  int size_class = class_of(bytes);
+  hm_storage *storage = take(device, backend, size_class);
+  if (!storage) {
+    hm_record_error("out of memory: %.1f MiB wanted, %.1f MiB in use", (double)bytes / (1 << 20),
+                    (double)used_bytes / (1 << 20));
+    return NULL;
+  }
+  *storage = (hm_storage){
+      .references = 1, .device = device, .size_class = size_class, .data = storage->data};
+  used_bytes += class_bytes(size_class);
+  if (used_bytes > peak_bytes) peak_bytes = used_bytes;
+  ASAN_POISON_MEMORY_REGION(storage->data, class_bytes(size_class));
+  ASAN_UNPOISON_MEMORY_REGION(storage->data, bytes);
+  return storage;
+}
+
+void hm_storage_release(hm_storage *storage) {
+  if (!storage || --storage->references > 0) return;
+  size_t bytes = class_bytes(storage->size_class);
+  ASAN_POISON_MEMORY_REGION(storage->data, bytes);
+  used_bytes -= bytes;
+  idle_bytes += bytes;
+  storage->next_free = idle[storage->device][storage->size_class];
+  idle[storage->device][storage->size_class] = storage;
+}

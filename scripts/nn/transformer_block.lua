@@ -1,0 +1,29 @@
+-- A pre-norm transformer block: x += attention(norm(x)); x += mlp(norm(x)), with GELU.
+local layers = require("halfmoon.nn.layers")
+local module = require("halfmoon.nn.module")
+local ops = require("halfmoon.engine.ops")
+
+---`hidden` is 4 * width by default. Call it on [B, T, width]; with a second argument of true it
+---returns the first token alone, [B, 1, width], and skips the work that only the others need.
+---@type fun(width: integer, heads: integer, hidden?: integer): hm.Module
+return module.define({
+  name = "TransformerBlock",
+
+  init = function(self, width, heads, hidden)
+    self.heads = heads
+    self.norm1, self.norm2 = layers.LayerNorm(width), layers.LayerNorm(width)
+    self.qkv, self.out = layers.Linear(width, 3 * width), layers.Linear(width, width)
+    self.up = layers.Linear(width, hidden or 4 * width)
+    self.down = layers.Linear(hidden or 4 * width, width)
+  end,
+
+  forward = function(self, x, first_only)
+    -- stylua: ignore
+    return ops.transformer_block(
+      x,
+      self.norm1.weight, self.norm1.bias, self.qkv.weight, self.qkv.bias, self.out.weight, self.out.bias,
+      self.norm2.weight, self.norm2.bias, self.up.weight, self.up.bias, self.down.weight, self.down.bias,
+      self.heads, first_only, self.norm1.eps
+    )
+  end,
+})
