@@ -1,0 +1,6 @@
+std = "luajit"
+max_line_length = 100
+self = false -- a hook need not use its `self`
+
+files["tests"] = { std = "+busted" }
+files["**/*.d.lua"] = { ignore = { "221" } } -- declarations have no values

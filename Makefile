@@ -1,0 +1,52 @@
+# A thin front for CMake. `make` builds $(BUILD)/bin/halfmoon.
+BUILD ?= build
+PYTHON ?= python3
+JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+MAKEFLAGS += --no-print-directory
+
+HALFMOON = $(BUILD)/bin/halfmoon
+SANITIZED = $(BUILD)/sanitize
+
+# $(call compile,FOLDER,CMAKE_OPTIONS)
+compile = cmake -S . -B $(1) --log-level=WARNING -DCMAKE_RULE_MESSAGES=OFF $(2) \
+	&& cmake --build $(1) -j $(JOBS)
+
+.PHONY: all demo test test-release test-sanitize lint format bench clean
+.NOTPARALLEL:
+
+all:
+	$(call compile,$(BUILD),-DHALFMOON_WERROR=OFF)
+
+demo:
+	@.ci/setup.sh run
+	@$(MAKE) all
+	$(HALFMOON) scripts/demo.lua
+
+test:
+	@.ci/setup.sh test $(BUILD)
+	@$(MAKE) lint test-release test-sanitize
+
+test-release:
+	$(call compile,$(BUILD),-DHALFMOON_WERROR=ON -DHALFMOON_TESTS=ON)
+	cd $(BUILD) && ctest --output-on-failure
+	$(HALFMOON) tests/run.lua
+	HALFMOON_ISA=portable $(HALFMOON) tests/run.lua tests/engine
+	HALFMOON_ISA=avx2 $(HALFMOON) tests/run.lua tests/engine
+	HALFMOON_ISA=avx512 $(HALFMOON) tests/run.lua tests/engine
+
+test-sanitize:
+	$(call compile,$(SANITIZED),-DHALFMOON_SANITIZE=ON -DHALFMOON_TESTS=ON)
+	cd $(SANITIZED) && ctest --output-on-failure
+	$(SANITIZED)/bin/halfmoon tests/run.lua tests/engine tests/data tests/train
+
+lint:
+	@.ci/lint.sh check $(BUILD) $(JOBS)
+
+format:
+	@.ci/lint.sh format $(BUILD) $(JOBS)
+
+bench: all
+	HALFMOON=$(HALFMOON) $(PYTHON) tests/peer/race.py
+
+clean:
+	rm -rf $(BUILD)
