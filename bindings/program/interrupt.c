@@ -1,5 +1,6 @@
 /* Ctrl-C. The handler sets a flag that the bindings poll between ops, and a hook that stops the
- * user's own Lua. A loop that LuaJIT has compiled sees neither, so a second Ctrl-C ends the process. */
+ * user's own Lua. A loop that LuaJIT has compiled sees neither, so a second Ctrl-C ends the
+ * process. */
 #include <lauxlib.h>
 #include <signal.h>
 #include <string.h>

@@ -40,6 +40,7 @@ int hm_host_read_line(lua_State *lua) {
   state = lua;
   rl_attempted_completion_function = complete;
   rl_basic_word_break_characters = rl_completer_word_break_characters = word_breaks;
+  hm_host_take_interrupt(); /* one that came too late to stop the last entry */
   char *line = readline(luaL_checkstring(lua, 1));
   if (line && *line) {
     add_history(line);

@@ -85,14 +85,15 @@ static bool read_attribute(scanner *s) {
   else if (!accept(s, "numeric") && !accept(s, "real") && !accept(s, "integer"))
     return fail(s, "the type must be numeric, real, integer, string, date or a {list}");
   if (hm_failed()) return false;
-  hm_string absent =
-      column.declared ? s->table->cells.at[column.first_declared] : hm_table_store(s->table, "0", 1);
+  hm_string absent = column.declared ? s->table->cells.at[column.first_declared]
+                                     : hm_table_store(s->table, "0", 1);
   return hm_table_declare(s->table, s->defaults.count, column) && HM_PUSH(s->defaults, absent);
 }
 
 static bool read_header(scanner *s) {
   for (; next_content(s); skip_line(s)) {
-    if (accept(s, "@data")) return s->defaults.count > 0 || fail(s, "no @attribute comes before @data");
+    if (accept(s, "@data"))
+      return s->defaults.count > 0 || fail(s, "no @attribute comes before @data");
     if (accept(s, "@relation")) continue;
     if (!accept(s, "@attribute")) return fail(s, "expected @relation, @attribute or @data");
     if (!read_attribute(s)) return false;

@@ -20,7 +20,9 @@ static inline void *hm_grow(void *items, size_t *capacity, size_t wanted, size_t
 /* Makes room for `more` items; false with an error if it cannot. */
 #define HM_RESERVE(array, more)                                                                    \
   ((array).count + (more) <= (array).capacity ||                                                   \
-   ((array).at = hm_grow((array).at, &(array).capacity, (array).count + (more), sizeof *(array).at), \
+   ((array).at =                                                                                   \
+        hm_grow((array).at, &(array).capacity, (array).count + (more), sizeof *(array).at),        \
     (array).count + (more) <= (array).capacity))
 
-#define HM_PUSH(array, ...) (HM_RESERVE(array, 1) && ((array).at[(array).count++] = __VA_ARGS__, true))
+#define HM_PUSH(array, ...)                                                                        \
+  (HM_RESERVE(array, 1) && ((array).at[(array).count++] = __VA_ARGS__, true))

@@ -15,11 +15,23 @@ static bool is_one_of(const char *text, const char *const *words) {
 }
 
 bool hm_is_missing(const char *text) {
-  return !*text || is_one_of(text, (const char *[]){"?", "NA", "N/A", "NaN", "null", "#N/A", "<NA>", 0});
+  return !*text ||
+         is_one_of(text, (const char *[]){"?", "NA", "N/A", "NaN", "null", "#N/A", "<NA>", 0});
 }
 
 bool hm_is_missing_number(const char *text) {
-  return hm_is_missing(text) || is_one_of(text, (const char *[]){"-", "--", ".", "None", "missing", 0});
+  return hm_is_missing(text) ||
+         is_one_of(text, (const char *[]){"-", "--", ".", "None", "missing", 0});
+}
+
+bool hm_is_summary_word(const char *text) {
+  const char *const words[] = {"total", "totals", "grand total", "subtotal", "sum", "average",
+                               "mean",  "median", "count",       "min",      "max", 0};
+  for (const char *const *word = words; *word; word++) {
+    size_t length = strlen(*word);
+    if (strncasecmp(text, *word, length) == 0 && !text[length + (text[length] == ':')]) return true;
+  }
+  return false;
 }
 
 static bool is_digit(char c) { return c >= '0' && c <= '9'; }
@@ -61,7 +73,8 @@ bool hm_parse_number(const char *text, bool other_way, double *value) {
   size_t n = 0;
   if (strlen(text) >= sizeof plain) return false;
 
-  bool bracketed = skip(&text, (const char *[]){"(", 0}), negative = bracketed || skip(&text, minus);
+  bool bracketed = skip(&text, (const char *[]){"(", 0}),
+       negative = bracketed || skip(&text, minus);
   if (skip(&text, money)) skip(&text, space);
   if (negative || skip(&text, minus)) plain[n++] = '-';
   else skip(&text, (const char *[]){"+", 0});
@@ -76,14 +89,19 @@ bool hm_parse_number(const char *text, bool other_way, double *value) {
     plain[n++] = '.';
     text++;
   }
-  while (*text && strchr("0123456789eE+-", *text)) plain[n++] = *text++;
+  while (is_digit(*text)) plain[n++] = *text++;
+  if (*text == 'e' || *text == 'E') do
+      plain[n++] = *text++;
+    while (*text && strchr("0123456789+-", *text));
   plain[n] = '\0';
+  bool trailing_minus = *plain != '-' && skip(&text, minus);
 
   skip(&text, space);
   bool percent = skip(&text, (const char *[]){"%", 0});
   skip(&text, money);
   if (strcmp(text, bracketed ? ")" : "") != 0 || !hm_parse_plain(plain, value)) return false;
   if (percent) *value /= 100;
+  if (trailing_minus) *value = -*value;
   return true;
 }
 
@@ -101,11 +119,14 @@ static const char *scan(const char *text, const char *const *formats, struct tm 
 
 bool hm_parse_date(const char *text, bool other_way, double *value) {
   const char *const year_first[] = {"%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", 0};
-  const char *const clear[] = {"%d.%m.%Y", "%d %b %Y", "%d-%b-%Y", "%b %d, %Y", "%b %d %Y", 0};
+  const char *const clear[] = {"%d.%m.%Y",      "%d %b %Y",     "%d-%b-%Y",
+                               "%b %d, %Y",     "%b %d %Y",     "%d/%b/%Y",
+                               "%a, %b %d, %Y", "%a, %d %b %Y", 0};
   const char *const month_first[] = {"%m/%d/%Y", "%m-%d-%Y", 0};
   const char *const day_first[] = {"%d/%m/%Y", "%d-%m-%Y", 0};
   const char *const times[] = {" %I:%M:%S %p", " %I:%M %p", " %H:%M:%S", " %H:%M", 0};
   struct tm moment = {0};
+  if (!strpbrk(text, "0123456789")) return false;
   const char *rest = scan(text, strspn(text, "0123456789") == 4 ? year_first : clear, &moment);
   if (!rest) rest = scan(text, other_way ? day_first : month_first, &moment);
   if (!rest) return false;
@@ -114,7 +135,7 @@ bool hm_parse_date(const char *text, bool other_way, double *value) {
   if (year < 100 && is_digit(rest[-2])) moment.tm_year = year < 69 ? year + 100 : year;
   else if (year < 1000) return false;
 
-  if (*rest && !(rest = scan(rest + (*rest == 'T'), times, &moment))) return false;
+  if (*rest && !(rest = scan(rest + (*rest == 'T' || *rest == ','), times, &moment))) return false;
   if (*rest == '.') rest += 1 + strspn(rest + 1, "0123456789");
   if (*rest && !((rest = scan(rest, (const char *[]){" %z", " UTC", 0}, &moment)) && !*rest))
     return false;
@@ -122,4 +143,11 @@ bool hm_parse_date(const char *text, bool other_way, double *value) {
   int day = moment.tm_mday;
   *value = (double)(timegm(&moment) - zone) / 86400;
   return moment.tm_mday == day; /* timegm() moves 30 February */
+}
+
+bool hm_is_value(const char *text) {
+  double value;
+  for (int way = 0; way < 2; way++)
+    if (hm_parse_number(text, way, &value) || hm_parse_date(text, way, &value)) return true;
+  return false;
 }

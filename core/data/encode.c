@@ -39,7 +39,9 @@ static encoder fit_numeric(plan *p, const hm_column *column) {
                       : (encoder){.column = column};
 }
 
-static int descending(const void *a, const void *b) { return *(const int32_t *)b - *(const int32_t *)a; }
+static int descending(const void *a, const void *b) {
+  return *(const int32_t *)b - *(const int32_t *)a;
+}
 
 static encoder fit_categorical(plan *p, const hm_column *column) {
   size_t levels = column->levels.count, most = p->encoding->max_levels;

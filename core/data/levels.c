@@ -1,8 +1,10 @@
 /* The levels of a categorical column, in an order that does not depend on the order of the rows. */
 #include <ctype.h>
+#include <locale.h>
 #include <math.h>
 #include <string.h>
 #include <strings.h>
+#include <wctype.h>
 
 #include "data/cell.h"
 #include "data/table.h"
@@ -18,6 +20,7 @@ typedef struct {
 /* Open addressing; a slot holds a position in `levels` plus one. */
 typedef struct {
   bool fold_case;
+  locale_t unicode; /* for letter case beyond ASCII; may be 0 */
   HM_ARRAY(level) levels;
   uint32_t *slots;
   size_t slot_count;
@@ -27,21 +30,36 @@ typedef struct {
 static size_t significant_length(const char *name) {
   size_t whole = (*name == '-') + strspn(name + (*name == '-'), "0123456789");
   const char *rest = name + whole;
-  bool zeros = whole > 0 && (*rest == '.' || (*rest == ',' && strlen(rest) <= 3)) &&
-               rest[1] && !rest[1 + strspn(rest + 1, "0")];
+  bool zeros = whole > 0 && (*rest == '.' || (*rest == ',' && strlen(rest) <= 3)) && rest[1] &&
+               !rest[1 + strspn(rest + 1, "0")];
   return zeros ? whole : whole + strlen(rest);
+}
+
+/* Steps over one character of UTF-8, and returns it in lower case if the set ignores case. */
+static wint_t next_letter(const level_set *set, const char **text) {
+  wint_t letter = (unsigned char)*(*text)++;
+  if (!set->fold_case) return letter;
+  if (letter < 0x80) return letter >= 'A' && letter <= 'Z' ? letter + ('a' - 'A') : letter;
+  letter &= letter >= 0xF0 ? 0x07 : letter >= 0xE0 ? 0x0F : 0x1F;
+  while ((**text & 0xC0) == 0x80) letter = letter << 6 | (*(*text)++ & 0x3F);
+  return set->unicode ? towlower_l(letter, set->unicode) : letter;
+}
+
+static bool is_named(const level_set *set, const level *known, const char *name, size_t length) {
+  if (known->length == length && memcmp(known->name, name, length) == 0) return true;
+  const char *a = known->name, *a_end = a + known->length, *b = name, *b_end = b + length;
+  while (a < a_end && b < b_end)
+    if (next_letter(set, &a) != next_letter(set, &b)) return false;
+  return a == a_end && b == b_end;
 }
 
 static uint32_t *find_slot(const level_set *set, const char *name, size_t length) {
   uint64_t hash = 0;
-  for (size_t i = 0; i < length; i++) hash = (hash + (name[i] | 32)) * 0x9E3779B97F4A7C15U;
+  for (const char *at = name; at < name + length;)
+    hash = (hash + next_letter(set, &at)) * 0x9E3779B97F4A7C15U;
   for (hash >>= 32;; hash++) {
     uint32_t *slot = &set->slots[hash & (set->slot_count - 1)];
-    if (!*slot) return slot;
-    const level *known = &set->levels.at[*slot - 1];
-    if (known->length == length &&
-        (set->fold_case ? strncasecmp : strncmp)(known->name, name, length) == 0)
-      return slot;
+    if (!*slot || is_named(set, &set->levels.at[*slot - 1], name, length)) return slot;
   }
 }
 
@@ -120,7 +138,9 @@ static bool renumber(hm_table *table, hm_column *column, level_set *set) {
 bool hm_parse_levels(hm_table *table, size_t c) {
   hm_column *column = &table->columns.at[c];
   level_set set = {.fold_case = !column->declared && table->format.match_case != HM_YES};
+  if (set.fold_case) set.unicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", 0);
   bool ok = collect(table, c, &set) && renumber(table, column, &set);
+  if (set.unicode) freelocale(set.unicode);
   free(set.levels.at);
   free(set.slots);
   return ok;

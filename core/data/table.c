@@ -22,8 +22,9 @@ hm_string hm_table_store(hm_table *table, const char *text, size_t length) {
     else if (!is_blank(end[-1])) break;
   }
   length = end - text;
-  if (table->text.count + length >= UINT32_MAX) hm_record_error("a table holds at most 4 GiB of text");
-  if (length == 0 || hm_failed() || !HM_RESERVE(table->text, length + 1)) return 0;
+  bool full = table->text.count + length >= UINT32_MAX;
+  if (full) hm_record_error("a table holds at most 4 GiB of text");
+  if (length == 0 || full || !HM_RESERVE(table->text, length + 1)) return 0;
   hm_string string = (hm_string)table->text.count;
   memcpy(table->text.at + string, text, length);
   table->text.at[string + length] = '\0';
@@ -56,18 +57,24 @@ void hm_table_note(hm_table *table, const char *format, ...) {
   va_start(values, format);
   vsnprintf(line, LONGEST, format, values);
   va_end(values);
+  for (char *end = line; (end = strchr(end, '\n'));) *end = ' ';
   table->notes.count += strlen(line) + 1;
   memcpy(table->notes.at + table->notes.count - 1, "\n", 2);
 }
 
+hm_column_title hm_title_of(const hm_table *table, size_t column) {
+  hm_column_title title;
+  const char *name = hm_table_string(table, table->columns.at[column].name);
+  if (*name) snprintf(title.text, sizeof title.text, "'%.60s'", name);
+  else snprintf(title.text, sizeof title.text, "%zu", column + 1);
+  return title;
+}
+
 bool hm_cell_error(const hm_table *table, size_t row, size_t column, const char *complaint) {
   hm_record record = table->rows.at[row];
-  char name[80];
-  const char *given = hm_table_string(table, table->columns.at[column].name);
-  if (*given) snprintf(name, sizeof name, "'%.60s'", given);
-  else snprintf(name, sizeof name, "%zu", column + 1);
+  hm_column_title title = hm_title_of(table, column);
   return HM_FAIL("%s, line %u, column %s: '%.60s' %s",
-                 hm_table_string(table, table->paths.at[record.file]), record.line, name,
+                 hm_table_string(table, table->paths.at[record.file]), record.line, title.text,
                  hm_table_cell(table, row, column), complaint);
 }
 
@@ -121,7 +128,9 @@ void hm_table_release(hm_table *table) {
 int hm_table_rows(const hm_table *table) { return (int)table->rows.count; }
 int hm_table_columns(const hm_table *table) { return (int)table->columns.count; }
 const char *hm_table_get_digest(const hm_table *table) { return table->digest; }
-const char *hm_table_get_notes(const hm_table *table) { return table->notes.at ? table->notes.at : ""; }
+const char *hm_table_get_notes(const hm_table *table) {
+  return table->notes.at ? table->notes.at : "";
+}
 
 static const hm_column *column_at(const hm_table *table, int column) {
   return column >= 1 && column <= hm_table_columns(table) ? &table->columns.at[column - 1] : NULL;

@@ -39,7 +39,8 @@ bool hm_read_csv(hm_table *table, const char *text, char separator);
 bool hm_is_arff(const char *text);
 bool hm_read_arff(hm_table *table, const char *text);
 
-/* Stores a string without its outer blanks; on failure records an error and returns 0, which is "". */
+/* Stores a string without its outer blanks; on failure records an error and returns 0, which is "".
+ */
 hm_string hm_table_store(hm_table *table, const char *text, size_t length);
 bool hm_table_add_cell(hm_table *table, hm_string cell);
 /* Defines column `index`, or checks it against an earlier file's. A name of 0 matches any. */
@@ -62,6 +63,12 @@ static inline const char *hm_table_cell(const hm_table *table, size_t row, size_
 static inline const char *hm_table_path(const hm_table *table) {
   return hm_table_string(table, table->paths.at[table->paths.count - 1]);
 }
+
+/* A column in a message: its name in quotes, or else its number. */
+typedef struct {
+  char text[64];
+} hm_column_title;
+hm_column_title hm_title_of(const hm_table *table, size_t column);
 
 /* Fails with "<file>, line <n>, column '<name>': '<cell>' <complaint>". */
 bool hm_cell_error(const hm_table *table, size_t row, size_t column, const char *complaint);

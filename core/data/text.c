@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <iconv.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <zlib.h>
 
 #include "data/array.h"
@@ -18,11 +19,15 @@ static char *unpack(const char *path, size_t *length) {
     return NULL;
   }
   HM_ARRAY(char) bytes = {0};
-  for (int got; HM_RESERVE(bytes, READ_BYTES); bytes.count += got) {
-    got = gzread(file, bytes.at + bytes.count, READ_BYTES);
-    if (bytes.count > MAX_BYTES) hm_record_error("%s: larger than the limit of 1 GiB unpacked", path);
-    if (got <= 0 || hm_failed()) break;
+  struct stat about;
+  bool too_large = stat(path, &about) == 0 && (size_t)about.st_size > MAX_BYTES;
+  while (!too_large && HM_RESERVE(bytes, READ_BYTES)) {
+    int got = gzread(file, bytes.at + bytes.count, READ_BYTES);
+    if (got <= 0) break;
+    bytes.count += got;
+    too_large = bytes.count > MAX_BYTES;
   }
+  if (too_large) hm_record_error("%s: larger than the limit of 1 GiB unpacked", path);
   int status;
   const char *cause = gzerror(file, &status); /* it names the file */
   if (status != Z_OK) hm_record_error("%s", cause);
@@ -64,9 +69,13 @@ static char *decode(const char *path, char *bytes, size_t length, const char *en
   char *text = hm_allocate(room + 1, 1), *end = text;
   if (text) {
     iconv(converter, &bytes, &length, &end, &room);
-    bool whole = length == 0 && strlen(text) == (size_t)(end - text);
+    bool has_nul = strlen(text) < (size_t)(end - text);
     size_t line = tidy(text, strlen(text));
-    if (!whole)
+    if (has_nul)
+      hm_record_error("%s, line %zu: a NUL byte, which text does not have; save the table as UTF-8 "
+                      "CSV, or name its encoding, as in --encoding UTF-16LE",
+                      path, line);
+    else if (length > 0)
       hm_record_error("%s, line %zu: this is not %s text; name its encoding, as in --encoding "
                       "windows-1252, or save it as UTF-8 CSV",
                       path, line, encoding);

@@ -29,9 +29,14 @@ end
 ---@param word string such as "hm.nn.Li" or "x:su"
 ---@return string[]
 return function(word)
+  if word == "" then
+    return {} -- a tab in pasted code
+  end
   local path, stem = word:match("^(.-)([%w_]*)$")
-  local value = _G
-  for name in path:gmatch("[^.:]+") do
+  local owner = path:gsub("^.*%.%.", "")
+  ---@type any
+  local value = not owner:find("^[.:]") and _G -- the value of f().x is not known
+  for name in owner:gmatch("[^.:]+") do
     value = members(value)[name]
   end
   local candidates = {}

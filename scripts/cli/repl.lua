@@ -6,17 +6,25 @@ local pretty = require("halfmoon.cli.pretty")
 
 local repl = {}
 
+---Whether more lines could mend a syntax error.
+---@param problem string?
+---@return boolean
+local function is_unfinished(problem)
+  return problem ~= nil and problem:sub(-7) == "'<eof>'" and not problem:find("unfinished string")
+end
+
 ---An expression, or else statements.
 ---@param code string
 ---@param name string
 ---@return function? chunk
 ---@return string? problem
 function repl.compile(code, name)
-  local expression = load("return " .. code, name, "t")
+  local expression, as_expression = load("return " .. code, name, "t")
   if expression then
     return expression
   end
-  return load(code, name, "t")
+  local statements, problem = load(code, name, "t")
+  return statements, not statements and is_unfinished(as_expression) and as_expression or problem
 end
 
 ---@param ... any
@@ -28,12 +36,13 @@ end
 
 ---@param chunk function
 local function evaluate(chunk)
+  jit.off(chunk, true) -- Ctrl-C cannot stop a compiled loop
   local ok, problem = pcall(function()
     repl.show(errors.call_hook(chunk))
   end)
   io.stdout:flush()
   if not ok then
-    io.stderr:write(tostring(problem), "\n")
+    io.stderr:write(type(problem) == "string" and problem or pretty(problem), "\n")
   end
 end
 
@@ -47,31 +56,49 @@ local function read_line(prompt)
   return io.stdin:read("*l")
 end
 
+---A local would vanish with its line, so one that starts an entry is made global.
+---@param line string
+---@return string
+local function without_local(line)
+  return line:match("^%s*local%s+(function%s.*)")
+    or line:match("^%s*local%s+([%w_,%s]+=.*)")
+    or line
+end
+
+---Runs an entry, or returns it if it needs more lines.
+---@param code string
+---@return string? unfinished
+local function enter(code)
+  local chunk, problem = repl.compile(code, "=stdin")
+  if chunk then
+    evaluate(chunk)
+  elseif is_unfinished(problem) then
+    return code
+  else
+    io.stderr:write(tostring(problem), "\n")
+  end
+end
+
 function repl.run()
-  if host.is_terminal(0) then
-    local home = os.getenv("HOME")
+  local interactive, home = host.is_terminal(0), os.getenv("HOME")
+  if interactive then
     if home then
       host.history(home .. "/.halfmoon_history")
     end
-    print(("halfmoon %s. Try hm.randn(2, 3). Tab completes; Ctrl-D leaves."):format(require("halfmoon").version))
+    local version = require("halfmoon").version
+    print(("halfmoon %s. Try hm.randn(2, 3). Tab completes; Ctrl-D leaves."):format(version))
   end
-  local pending = ""
-  for line in function()
-    return read_line(pending == "" and "hm> " or "..> ")
-  end do
-    -- A local would vanish with its line, so one at the start of a line is made global.
-    local code = line and (pending == "" and line:gsub("^local%s+([^=]+=)", "%1") or pending .. line) or ""
-    local chunk, problem = repl.compile(code, "=stdin")
-    pending = problem and problem:find("'<eof>'$") and code .. "\n" or ""
-    if not line then
+  local unfinished
+  repeat
+    local line = read_line(unfinished and "..> " or "hm> ")
+    if line then
+      unfinished = enter(unfinished and unfinished .. "\n" .. line or without_local(line))
+    elseif interactive then
+      unfinished = nil
       print()
-    elseif chunk then
-      evaluate(chunk)
-    elseif pending == "" then
-      io.stderr:write(problem, "\n")
     end
-  end
-  if pending ~= "" then
+  until line == nil
+  if unfinished then
     io.stderr:write("the input ended inside a statement\n")
   end
 end

@@ -1,0 +1,66 @@
+-- Damaged files are read or refused by name. The sanitized build checks memory as they are.
+local hm = require("halfmoon")
+local TableFile = require("halfmoon.engine.table")
+local tables = require("tests.data.tables")
+
+local ROUNDS = tonumber(os.getenv("HALFMOON_MUTATIONS")) or 1500
+local PIECES = { "\n", "\r", "\0", "\255", "é", "Total", "1e149", "@data\n", "{0 1}", "1/2/03" }
+for character in (",;\t \"'\\{}%?-.09("):gmatch(".") do
+  PIECES[#PIECES + 1] = character
+end
+
+-- Park and Miller's generator; returns a number from 1 to n.
+local function generator(state)
+  return function(n)
+    state = state * 48271 % 2147483647
+    return state % n + 1
+  end
+end
+
+local function mutate(text, draw)
+  local at, kind = draw(#text + 1), draw(8)
+  local before, after = text:sub(1, at - 1), text:sub(at)
+  if kind == 1 then
+    return before
+  elseif kind == 2 then
+    return before .. after:sub(draw(40))
+  elseif kind == 3 then
+    return before .. after:sub(1, draw(40)):rep(draw(20)) .. after
+  end
+  return before .. PIECES[draw(#PIECES)] .. after:sub(draw(2))
+end
+
+local function features(path, header)
+  local file = TableFile.read({ path }, { header = header })
+  tables.describe(file)
+  local encoding = { label = 0, clip = 5, min_count = 1, max_levels = 3 }
+  return file:encode(hm.randperm(file.rows), encoding).numbers
+end
+
+describe("a damaged file", function()
+  local samples = {
+    CSV = tables.CSV,
+    ARFF = tables.ARFF .. "{0 Paris, 2 1.5, 3 2024-01-01}\n",
+    ["CSV without a header"] = tables.ROWS,
+    sheet = "A title\n" .. tables.CSV:gsub(",", ";"):gsub("%.", ",") .. "Total;279;4951,5;;\n",
+  }
+  for name, sample in pairs(samples) do
+    it("made from the " .. name .. " gives finite features or a message", function()
+      local draw, accepted = generator(#sample), 0
+      for _ = 1, ROUNDS do
+        local text = sample
+        for _ = 1, draw(4) do
+          text = mutate(text, draw)
+        end
+        local ok, result = pcall(features, tables.save(text), ({ true, false })[draw(6)])
+        accepted = accepted + (ok and 1 or 0)
+        if ok then
+          assert(result:abs():sum():item() < math.huge, text)
+        else
+          assert(result:find("t.csv", 1, true), result)
+        end
+      end
+      assert.is_true(accepted > ROUNDS / 20 and accepted < ROUNDS)
+    end)
+  end
+end)
