@@ -6,6 +6,7 @@ local handles = require("halfmoon.engine.handles")
 
 ---@class hm.TableFile
 ---@field private handle ffi.cdata*
+---@field private noted integer bytes of the engine's notes that are in `notes`
 ---@field rows integer
 ---@field names string[] "" for a column without a header
 ---@field notes string[] what was skipped or assumed; `parse` may add more
@@ -16,16 +17,6 @@ TableFile.__index = TableFile
 ---@alias hm.ColumnKind "auto"|"numeric"|"categorical"|"skipped"
 local KINDS = { [0] = "auto", "numeric", "categorical", "skipped" }
 local CHOICES = { [true] = C.HM_YES, [false] = C.HM_NO }
-
----@param handle ffi.cdata*
----@param notes string[]
-local function update_notes(handle, notes)
-  local count = 0
-  for note in ffi.string(C.hm_table_get_notes(handle)):gmatch("[^\n]+") do
-    count = count + 1
-    notes[count] = note
-  end
-end
 
 ---@class hm.TableFormat
 ---@field encoding? string
@@ -50,13 +41,24 @@ function TableFile.read(paths, format)
   local c_paths = ffi.new("const char *[?]", #paths, paths)
   local handle =
     ffi.gc(errors.check(C.hm_table_read(c_paths, #paths, c_format)), C.hm_table_release)
-  local self = { handle = handle, rows = C.hm_table_rows(handle), names = {}, notes = {} }
+  local self =
+    { handle = handle, rows = C.hm_table_rows(handle), names = {}, notes = {}, noted = 0 }
   self.digest = ffi.string(C.hm_table_get_digest(handle))
   for column = 1, C.hm_table_columns(handle) do
     self.names[column] = ffi.string(C.hm_table_get_name(handle, column))
   end
-  update_notes(handle, self.notes)
-  return setmetatable(self, TableFile)
+  setmetatable(self, TableFile):take_notes()
+  return self
+end
+
+---Appends the engine's new notes.
+---@package
+function TableFile:take_notes()
+  local text = ffi.string(C.hm_table_get_notes(self.handle))
+  for note in text:sub(self.noted + 1):gmatch("[^\n]+") do
+    table.insert(self.notes, note)
+  end
+  self.noted = #text
 end
 
 ---Turns cells into values, and returns every column's kind.
@@ -68,7 +70,7 @@ function TableFile:parse(wanted)
     c_kinds[column - 1] = "HM_COLUMN_" .. (wanted[column] or "auto"):upper()
   end
   errors.check(C.hm_table_parse(self.handle, c_kinds))
-  update_notes(self.handle, self.notes)
+  self:take_notes()
   for column = 1, #self.names do
     kinds[column] = KINDS[tonumber(c_kinds[column - 1])]
   end

@@ -40,19 +40,30 @@ static bool mostly_read(const trial *t) {
   return 2 * t->read[t->read[1] > t->read[0]] > t->present;
 }
 
-typedef enum { WHOLE_NUMBERS, PLAIN_NUMBERS, OTHER_TEXT } spelling;
+/* The first three are columns of bare digits, with no decimal mark or always the same one. */
+typedef enum { WHOLE_NUMBERS, POINT_NUMBERS, COMMA_NUMBERS, OTHER_TEXT } spelling;
+
+static spelling read_plain_cell(const char *cell, double *value) {
+  if (hm_parse_plain(cell, value)) return strchr(cell, '.') ? POINT_NUMBERS : WHOLE_NUMBERS;
+  char pointed[32];
+  const char *comma = strchr(cell, ',');
+  if (comma && memccpy(pointed, cell, '\0', sizeof pointed)) {
+    pointed[comma - cell] = '.';
+    if (hm_parse_plain(pointed, value)) return COMMA_NUMBERS;
+  }
+  *value = NAN;
+  return hm_is_missing(cell) ? WHOLE_NUMBERS : OTHER_TEXT;
+}
 
 /* One pass in file order reads the columns of plain numbers, which are most of most tables. */
 static void read_plain_columns(hm_table *table, spelling *spelt) {
   for (size_t row = 0; row < table->rows.count; row++)
     for (size_t c = 0; c < table->columns.count; c++) {
       if (spelt[c] == OTHER_TEXT) continue;
-      const char *cell = hm_table_cell(table, row, c);
-      double *value = &table->columns.at[c].values[row];
-      if (!hm_parse_plain(cell, value)) {
-        *value = NAN;
-        if (!hm_is_missing(cell)) spelt[c] = OTHER_TEXT;
-      } else if (spelt[c] == WHOLE_NUMBERS && strchr(cell, '.')) spelt[c] = PLAIN_NUMBERS;
+      spelling cell =
+          read_plain_cell(hm_table_cell(table, row, c), &table->columns.at[c].values[row]);
+      if (cell != WHOLE_NUMBERS && cell != spelt[c])
+        spelt[c] = spelt[c] == WHOLE_NUMBERS ? cell : OTHER_TEXT;
     }
 }
 
@@ -63,8 +74,8 @@ static bool may_be_numeric(const hm_column *column) {
 /* Whether some column is all numbers with this decimal mark, and not with the other. */
 static bool shows_mark(const hm_table *table, const spelling *spelt, bool comma) {
   for (size_t c = 0; c < table->columns.count; c++) {
-    if (spelt[c] < (comma ? OTHER_TEXT : PLAIN_NUMBERS) || !may_be_numeric(&table->columns.at[c]))
-      continue;
+    bool may_show = spelt[c] == OTHER_TEXT || spelt[c] == (comma ? COMMA_NUMBERS : POINT_NUMBERS);
+    if (!may_show || !may_be_numeric(&table->columns.at[c])) continue;
     trial t = try_column(table, c, hm_parse_number);
     if (t.read[comma] == t.present && t.read[!comma] < t.present) return true;
   }
@@ -157,28 +168,14 @@ static bool read_column(hm_table *table, size_t c, hm_choice decimal_comma) {
   return true;
 }
 
-/* pandas and R save row numbers under an empty name. In a file sorted by class they would give the
- * label away. */
-static bool starts_with_row_numbers(const hm_table *table) {
-  const hm_column *first = table->columns.at;
-  if (table->columns.count < 3 || first->name || !first[1].name) return false;
-  for (size_t row = 1; row < table->rows.count; row++)
-    if (!(first->values[row] > first->values[row - 1])) return false;
-  return true;
-}
-
 static void read_columns(hm_table *table, spelling *spelt) {
   read_plain_columns(table, spelt);
-  if (table->columns.at[0].kind == HM_COLUMN_AUTO && spelt[0] == WHOLE_NUMBERS &&
-      starts_with_row_numbers(table)) {
-    table->columns.at[0].kind = HM_COLUMN_SKIPPED;
-    hm_table_note(table, "%s: skipped column 1, which numbers the rows", hm_table_path(table));
-  }
   hm_choice decimal_comma = find_decimal_comma(table, spelt);
   for (size_t c = 0; c < table->columns.count && !hm_failed(); c++) {
     hm_column *column = &table->columns.at[c];
     if (column->kind == HM_COLUMN_SKIPPED) continue;
-    if (spelt[c] == WHOLE_NUMBERS || (spelt[c] == PLAIN_NUMBERS && decimal_comma == HM_NO))
+    if (spelt[c] == WHOLE_NUMBERS || (spelt[c] == POINT_NUMBERS && decimal_comma == HM_NO) ||
+        (spelt[c] == COMMA_NUMBERS && decimal_comma == HM_YES))
       column->kind = HM_COLUMN_NUMERIC;
     else read_column(table, c, decimal_comma);
   }

@@ -11,7 +11,7 @@
 
 typedef struct {
   const char *name;
-  size_t length; /* without the ".0" of a whole number */
+  size_t length; /* without a final ".", or the ".0" of a whole number */
   double number; /* infinity for a word, so that words sort last */
   uint32_t position;
   bool used;
@@ -76,6 +76,7 @@ static bool grow_slots(level_set *set) {
 static level *intern(level_set *set, const char *name) {
   if (2 * set->levels.count >= set->slot_count && !grow_slots(set)) return NULL;
   size_t length = significant_length(name);
+  if (set->fold_case && length > 1 && name[length - 1] == '.') length--; /* "yes." is "yes" */
   uint32_t *slot = find_slot(set, name, length);
   if (!*slot) {
     level added = {name, length, .position = (uint32_t)set->levels.count};

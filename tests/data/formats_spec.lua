@@ -35,6 +35,7 @@ describe("a table", function()
     { "empty rows", "\n" .. CSV:gsub("no\n", "no\n  \n,,,,\n\n") },
     { "a separator after each row", (CSV:gsub("\n", ",\n")) },
     { "other letter case", (CSV:gsub("Zürich,38", "ZÜRICH,38"):gsub("no\n$", "No\n")) },
+    { "a full stop after a label", (CSV:gsub("no\n$", "no.\n")) },
     { "the day first", (CSV:gsub("(%d+)-(%d+)-(%d+)", "%3/%2/%1")) },
     { "the month first", (CSV:gsub("(%d+)-(%d+)-(%d+)", "%2/%3/%1")) },
     { "a title", "People, 2024\n\n" .. CSV, note = "a title on line 1" },
@@ -94,14 +95,6 @@ describe("a table", function()
     )
   end)
 
-  it("leaves out unnamed row numbers, unless they are asked for", function()
-    local text = ",x,label\n0,5,a\n1,3,b\n2,4,a\n"
-    local result, notes = tables.read(text)
-    assert.same({ "skipped", "numeric", "categorical" }, result.kinds)
-    assert.matches("numbers the rows", notes)
-    assert.equal("numeric", tables.read(text, {}, { "numeric" }).kinds[1])
-  end)
-
   it("fills in a sparse ARFF row", function()
     local text = "@attribute a real\n@attribute b {x,y}\n@data\n{0 2.5}\n{1 y}\n{}\n"
     assert.same({ { 2.5, 0, 0 }, { "x", "y", "x" } }, tables.read(text).columns)
@@ -141,6 +134,8 @@ describe("a column", function()
     { { "1e3", "+2", ".5", "−3", "(4)", "5-" }, { 1000, 2, 0.5, -3, -4, -5 } },
     { { "$1,234.50", "-$2", "3 €" }, { 1234.5, -2, 3 } },
     { { "1.234,5", "1 234,5", "1.234" }, { 1234.5, 1234.5, 1234 } },
+    { { "-1,5", "2", "1,5e3", "1,234" }, { -1.5, 2, 1500, 1.234 } },
+    { { "1,234", "5" }, { 1234, 5 }, { decimal = "." } },
     { { "1.234", "0.567" }, { 1.234, 0.567 } },
     { { "1.234", "5" }, { 1.234, 5 }, { decimal = "." } },
     { { "1.234", "5" }, { 1234, 5 }, { decimal = "," } },
