@@ -26,6 +26,8 @@ local json = {}
 
 ---Stands for null in `encode`.
 json.null = setmetatable({}, {})
+---Stands for {}, since any other empty table is written as [].
+json.empty_object = {}
 
 ---NULL for a value that JSON cannot hold.
 local function build(value, depth)
@@ -41,7 +43,7 @@ local function build(value, depth)
   elseif kind ~= "table" or depth > DEEPEST then
     return nil
   end
-  local is_list = #value > 0 or next(value) == nil
+  local is_list = #value > 0 or (next(value) == nil and not rawequal(value, json.empty_object))
   local node = is_list and C.json_array() or C.json_object()
   for key, item in (is_list and ipairs or pairs)(value) do
     local child = build(item, depth + 1)

@@ -82,7 +82,7 @@ end
 ---@return any[]
 function options.list(value)
   if type(value) ~= "string" then
-    return type(value) == "table" and #value > 0 and value or { value }
+    return type(value) == "table" and (#value > 0 or not next(value)) and value or { value }
   end
   local items = {}
   for item in value:gmatch("[^,]+") do

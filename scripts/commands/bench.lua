@@ -1,0 +1,42 @@
+-- hm.bench: the time of one training step, with the real trainer, method and model.
+local C = require("halfmoon.engine.library")
+local errors = require("halfmoon.engine.errors")
+local names = require("halfmoon.engine.names")
+local options = require("halfmoon.util.options")
+local Overrides = require("halfmoon.train.overrides")
+local settings = require("halfmoon.engine.settings")
+
+local WORKLOADS = { tabular = "halfmoon.commands.bench_tabular" }
+local KEYS = { true, workload = true, seconds = true, model = true, set = true, device = true, precision = true, threads = true }
+local WARM_UP_STEPS, LEAST_STEPS = 10, 5
+
+---@param given string|table the workload's name, or options with it as `workload`
+---@return table
+return function(given)
+  given = type(given) == "table" and given or { given }
+  Overrides.refuse_unknown(given, KEYS)
+  local workload = given.workload or given[1]
+  local seconds = options.convert("seconds", given.seconds or 3, 0, { 0, 3600 })
+  ---@type hm.Run
+  local run = require(names.pick("workload", WORKLOADS, workload))(given)
+
+  run:train(WARM_UP_STEPS)
+  local times, started = {}, C.hm_seconds()
+  while #times < LEAST_STEPS or C.hm_seconds() - started < seconds do
+    local before = C.hm_seconds()
+    run:train(1)
+    errors.check(C.hm_device_synchronise(settings.device))
+    times[#times + 1] = 1e3 * (C.hm_seconds() - before)
+  end
+  local mean = 1e3 * (C.hm_seconds() - started) / #times
+  table.sort(times)
+  return {
+    workload = workload,
+    model = run.config.model.name,
+    hardware = settings.with(run.config.hardware, settings.describe),
+    steps = #times,
+    median_ms = (times[math.ceil(#times / 2)] + times[math.floor(#times / 2) + 1]) / 2,
+    mean_ms = mean,
+    min_ms = times[1],
+  }
+end

@@ -1,0 +1,57 @@
+-- One step's rows. They depend on the seed and the step alone, so methods under one seed see the
+-- same batches, and views are made only when a method reads them.
+local constructors = require("halfmoon.engine.constructors")
+local errors = require("halfmoon.engine.errors")
+local names = require("halfmoon.engine.names")
+local random = require("halfmoon.engine.random")
+
+---@class hm.Batch
+---@field step integer
+---@field x hm.Rows the weak view of the labelled rows
+---@field y hm.Tensor their labels
+---@field index hm.Tensor the unlabelled rows' places in the pool
+---@field plain hm.Rows the unlabelled rows as they are; `weak`, `strong` and `tta` are their views
+---@field weak hm.Rows
+---@field strong hm.Rows
+---@field tta hm.Rows
+
+---The rows of step `step`, from back-to-back shuffles of 1..total.
+local function sample(seed, purpose, total, size, step)
+  if size >= total then
+    return constructors.arange(total)
+  end
+  return random.with(seed, purpose, 0, random.shuffled, total, size, (step - 1) * size)
+end
+
+---@param run hm.Run
+---@param step integer
+---@return hm.Batch
+return function(run, step)
+  local seed, train, data = run.config.seed, run.config.train, run.data
+  local labelled = sample(seed, "labelled rows", data.labelled, train.batch, step)
+  local makers = {}
+  function makers.x()
+    return random.with(seed, "labelled view", step, data.view, data, "weak", labelled)
+  end
+  function makers.index()
+    if data.unlabelled == 0 then
+      errors.raise("every training row is labelled, so this method has nothing to add; lower --labels")
+    end
+    return sample(seed, "unlabelled rows", data.unlabelled, train.unlabelled_batch, step)
+  end
+  for name in pairs(data.views) do
+    makers[name] = function(batch)
+      return random.with(seed, name .. " view", step, data.view, data, name, batch.index + data.labelled)
+    end
+  end
+
+  return setmetatable({ step = step, y = data.labels:index_select(1, labelled) }, {
+    __index = function(batch, key)
+      if not makers[key] then
+        errors.raise("%s", names.unknown("field of the batch", key, { "step", "y", unpack(names.sorted(makers)) }))
+      end
+      batch[key] = makers[key](batch)
+      return batch[key]
+    end,
+  })
+end

@@ -1,0 +1,151 @@
+-- From the options of `hm.run` to everything a run is made of, checked before any work starts.
+local data = require("halfmoon.data")
+local definition = require("halfmoon.train.definition")
+local errors = require("halfmoon.engine.errors")
+local names = require("halfmoon.engine.names")
+local options = require("halfmoon.util.options")
+local Overrides = require("halfmoon.train.overrides")
+local protocols = require("halfmoon.train.protocols")
+local schedules = require("halfmoon.optim.schedules")
+local settings = require("halfmoon.engine.settings")
+
+---@class hm.RunOptions: hm.Hardware
+---@field dataset string a bundled name, or the path of a table
+---@field labels? integer|string a count, or a share of the training part such as "5%"
+---@field method? string|table
+---@field rule? string|table
+---@field model? string|table
+---@field seed? integer
+---@field steps? integer
+---@field protocol? string
+---@field set? table|string
+---@field data? string the folder that holds data sets
+---@field label? string|integer the label column
+---@field encoding? string
+---@field quiet? boolean no progress bar or notes
+
+---A rule, method or model with its options.
+---@class hm.Part
+---@field definition hm.Definition
+---@field name string
+---@field options table<string, any>
+---@field base? hm.Part the rule that this rule wraps
+
+---@class hm.Config
+---@field seed integer
+---@field labels? integer|string
+---@field hardware hm.Hardware
+---@field quiet boolean
+---@field train table<string, any>
+---@field data hm.DataChoice
+---@field model hm.Part
+---@field method hm.Part
+---@field rule? hm.Part
+---@field overrides hm.Overrides
+
+local config = {}
+
+---The names that `hm.run` takes.
+config.KEYS = {}
+for key in ("dataset labels method rule model seed steps protocol set data label encoding device precision threads quiet"):gmatch("%S+") do
+  config.KEYS[key] = true
+end
+
+local TRAIN = {
+  options = {
+    epochs = 120, -- an epoch is a pass over the labelled rows, and at least 5 steps
+    steps = 0, -- replaces `epochs`
+    batch = 256,
+    unlabelled_batch = 256,
+    optimiser = "adamw",
+    lr = 2e-3,
+    weight_decay = 5e-4,
+    schedule = "fixmatch",
+    warmup = 0.02, -- a share of the run
+    clip = 0,
+    ema = 0.999,
+    ema_horizon = 0.05, -- the average looks back over at most this share of the run
+    evaluations = 24,
+  },
+  limits = {
+    epochs = { 1, 1e6 },
+    steps = { 0, 2 ^ 31, whole = true },
+    batch = { 1, 2 ^ 20, whole = true },
+    unlabelled_batch = { 1, 2 ^ 20, whole = true },
+    optimiser = { "adam", "adamw", "sgd" },
+    lr = { 0 },
+    weight_decay = { 0 },
+    schedule = names.sorted(schedules),
+    warmup = { 0, 1 },
+    clip = { 0 },
+    ema = { 0, 1 },
+    ema_horizon = { 0 },
+    evaluations = { 1, whole = true },
+  },
+}
+
+---@param kind "rule"|"method"|"model"
+---@param choice any
+---@param overrides hm.Overrides
+---@param prefix? string
+---@return hm.Part
+local function choose(kind, choice, overrides, prefix)
+  local found, name = definition.find(kind, choice)
+  local own = overrides:take(prefix or kind .. ".", found, prefix and kind .. ".")
+  return { definition = found, name = name, options = own }
+end
+
+---A rule that `wraps` another takes the method's own, unless `rule.base` names one.
+---@param choice any
+---@param method hm.Part
+---@param overrides hm.Overrides
+---@param prefix? string
+---@return hm.Part
+local function choose_rule(choice, method, overrides, prefix)
+  local rule = choose("rule", choice, overrides, prefix)
+  if rule.definition.wraps then
+    local key = (prefix or "rule.") .. "base"
+    local base = overrides:raw(key) or (not rawequal(choice, method.definition.rule) and method.definition.rule)
+    rule.base = choose_rule(base or "fixed", method, overrides, key .. ".")
+    overrides.resolved[key] = rule.base.name
+  end
+  return rule
+end
+
+---Fails on an unknown name, but leaves unknown `set` keys to the caller.
+---@param given hm.RunOptions
+---@return hm.Config
+function config.resolve(given)
+  if type(given) ~= "table" then
+    errors.wrong_call('a run takes a table of options, as in hm.run({ dataset = "digits", labels = 50 })')
+  end
+  Overrides.refuse_unknown(given, config.KEYS)
+  local protocol = given.protocol and names.pick("protocol", protocols, given.protocol) or {}
+  local overrides = Overrides.new(given.set, protocol.set or {})
+  overrides.given.steps = given.steps and options.convert("steps", given.steps, 0, { 1 }) or overrides.given.steps
+
+  local chosen = data.choose(given, overrides)
+  local method = choose("method", given.method or "fixmatch", overrides)
+  if given.rule and not method.definition.rule then
+    errors.wrong_call("the method '%s' selects no pseudo-labels, so it takes no rule", method.name)
+  end
+  local rule = given.rule or method.definition.rule
+  return {
+    seed = options.convert("seed", given.seed or 1, 0, { 0, 2 ^ 53, whole = true }),
+    labels = given.labels,
+    hardware = options.merge(
+      { device = "auto", precision = "auto" },
+      settings.chosen,
+      { device = given.device, precision = given.precision, threads = given.threads }
+    ),
+    quiet = given.quiet or false,
+    train = overrides:take("", TRAIN),
+    data = chosen,
+    model = choose("model", given.model or protocol.model or chosen.modality.model, overrides),
+    method = method,
+    rule = rule and choose_rule(rule, method, overrides),
+    overrides = overrides,
+  }
+end
+
+return config
