@@ -187,13 +187,15 @@ bool hm_table_parse(hm_table *table, hm_column_kind *kinds) {
   if (table->columns.at[0].values) return HM_FAIL("a table is parsed only once");
   spelling *spelt = hm_allocate(count, sizeof *spelt);
   if (!spelt) return false;
-  for (size_t c = 0; c < count && !hm_failed(); c++) {
+  bool ok = true;
+  for (size_t c = 0; c < count && ok; c++) {
     hm_column *column = &table->columns.at[c];
     if (kinds[c] != HM_COLUMN_AUTO) column->kind = kinds[c];
     column->values = hm_allocate(table->rows.count, sizeof(double));
+    ok = column->values != NULL;
     spelt[c] = may_be_numeric(column) ? WHOLE_NUMBERS : OTHER_TEXT;
   }
-  if (!hm_failed()) read_columns(table, spelt);
+  if (ok) read_columns(table, spelt);
   for (size_t c = 0; c < count; c++) kinds[c] = table->columns.at[c].kind;
   free(spelt);
   return table->parsed = !hm_failed();

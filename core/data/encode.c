@@ -73,7 +73,7 @@ static void apply(const plan *p, int64_t rows, hm_table_features *features) {
   features->missing = p->any_missing ? new_matrix(HM_F32, rows, p->numeric_count) : NULL;
   features->codes = new_matrix(HM_I32, rows, p->categorical_count);
   features->vocabulary = p->vocabulary;
-  if (hm_failed()) return;
+  if (hm_failed() || !features->numbers || !features->codes) return;
   float *numbers = hm_data(features->numbers), *missing = hm_data(features->missing);
   int32_t *codes = hm_data(features->codes);
   double clip = p->encoding->clip;
@@ -83,8 +83,10 @@ static void apply(const plan *p, int64_t rows, hm_table_features *features) {
       *numbers++ = isnan(z) ? 0 : (float)(z > clip ? clip : z < -clip ? -clip : z);
       if (missing) *missing++ = isnan(z) ? 1 : 0;
     }
-    for (const encoder *e = p->categorical; e < p->categorical + p->categorical_count; e++)
-      *codes++ = e->code_of[isnan(e->column->values[row]) ? 0 : (size_t)e->column->values[row]];
+    for (const encoder *e = p->categorical; e < p->categorical + p->categorical_count; e++) {
+      double level = e->column->values[row];
+      *codes++ = e->code_of[isnan(level) ? 0 : (size_t)level];
+    }
   }
 }
 
@@ -96,8 +98,9 @@ static void fit(plan *p, const hm_table *table) {
     const hm_column *column = &table->columns.at[c];
     if (c + 1 == p->encoding->label) continue;
     if (column->kind == HM_COLUMN_NUMERIC) p->numeric[p->numeric_count++] = fit_numeric(p, column);
-    if (column->kind == HM_COLUMN_CATEGORICAL)
-      p->categorical[p->categorical_count++] = fit_categorical(p, column);
+    if (column->kind != HM_COLUMN_CATEGORICAL) continue;
+    encoder fitted = fit_categorical(p, column);
+    if (fitted.code_of) p->categorical[p->categorical_count++] = fitted;
   }
 }
 

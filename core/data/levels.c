@@ -74,6 +74,7 @@ static bool grow_slots(level_set *set) {
 
 /* NULL if memory ran out. */
 static level *intern(level_set *set, const char *name) {
+  if (!HM_RESERVE(set->levels, 1) || !set->levels.at) return NULL;
   if (2 * set->levels.count >= set->slot_count && !grow_slots(set)) return NULL;
   size_t length = significant_length(name);
   if (set->fold_case && length > 1 && name[length - 1] == '.') length--; /* "yes." is "yes" */
@@ -82,7 +83,7 @@ static level *intern(level_set *set, const char *name) {
     level added = {name, length, .position = (uint32_t)set->levels.count};
     if (!hm_parse_number(name, false, &added.number) && !hm_parse_number(name, true, &added.number))
       added.number = INFINITY;
-    if (!HM_PUSH(set->levels, added)) return NULL;
+    set->levels.at[set->levels.count++] = added;
     *slot = (uint32_t)set->levels.count;
   }
   return &set->levels.at[*slot - 1];
@@ -122,9 +123,10 @@ static bool collect(const hm_table *table, size_t c, level_set *set) {
 }
 
 static bool renumber(hm_table *table, hm_column *column, level_set *set) {
+  if (!set->levels.at) return true; /* every cell is missing */
   double *number_of = hm_allocate(set->levels.count, sizeof *number_of);
   if (!number_of) return false;
-  if (set->levels.at) qsort(set->levels.at, set->levels.count, sizeof(level), compare_levels);
+  qsort(set->levels.at, set->levels.count, sizeof(level), compare_levels);
   for (size_t i = 0; i < set->levels.count; i++) {
     const level *next = &set->levels.at[i];
     if (next->used && HM_PUSH(column->levels, (hm_string)(next->name - table->text.at)))
