@@ -24,7 +24,7 @@ local alternate = {
 ---@param shape table<string, integer>
 local function write_table(path, shape)
   local file = assert(io.open(path, "w"))
-  for row = 1, 4 * math.max(shape.batch, 256) do
+  for row = 1, 5 * math.max(shape.batch, 256) do -- two batches of each kind
     local cells = hm.randn(shape.numeric):tolist()
     for _, level in ipairs(hm.randint(LEVELS, { shape.categorical }):tolist()) do
       cells[#cells + 1] = "level" .. level
