@@ -7,6 +7,24 @@ return {
   rows = 48842,
   columns = 15,
   sha256 = "4b73a16de3b96fc1f83196b80c0bdd55bb5d6c3d00ed06e21b326477c84f73a9",
-  names = { "age", "workclass", "fnlwgt", "education", "education-num", "marital-status", "occupation", "relationship", "race", "sex", "capital-gain", "capital-loss", "hours-per-week", "native-country", "income" },
-  rename = function(label) return (label:gsub("%.$", "")) end,
+  names = {
+    "age",
+    "workclass",
+    "fnlwgt",
+    "education",
+    "education-num",
+    "marital-status",
+    "occupation",
+    "relationship",
+    "race",
+    "sex",
+    "capital-gain",
+    "capital-loss",
+    "hours-per-week",
+    "native-country",
+    "income",
+  },
+  rename = function(label)
+    return (label:gsub("%.$", ""))
+  end,
 }

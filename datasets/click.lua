@@ -7,11 +7,14 @@ return {
   rows = 39948,
   columns = 12,
   -- Re-exports drop url_hash and query_id, and move the label to the end as "class".
-  label = function(headers) return headers[1] == "click" and 1 or -1 end,
+  label = function(headers)
+    return headers[1] == "click" and 1 or -1
+  end,
   categorical = function(headers)
     local identifiers = {}
     for column, header in ipairs(headers) do
-      identifiers[#identifiers + 1] = (header:find("_id$") or header == "url_hash") and column or nil
+      identifiers[#identifiers + 1] = (header:find("_id$") or header == "url_hash") and column
+        or nil
     end
     return identifiers
   end,

@@ -71,7 +71,8 @@ function hm.memory()
 end
 
 -- Every tensor method is also a function, as in hm.exp(x), unless the name is taken.
-local groups = { require("halfmoon.engine.constructors"), require("halfmoon.engine.functional"), tensor.methods }
+local groups =
+  { require("halfmoon.engine.constructors"), require("halfmoon.engine.functional"), tensor.methods }
 for _, group in ipairs(groups) do
   for name, value in pairs(group) do
     hm[name] = hm[name] or value

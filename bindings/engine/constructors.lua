@@ -87,7 +87,9 @@ function constructors.arange(first, last, step)
     errors.raise("arange: takes numbers, and a step that is not 0")
   end
   local count = math.max(math.floor((last - first) / step + 1e-9) + 1, 0)
-  local whole = first % 1 == 0 and step % 1 == 0 and math.max(math.abs(first), math.abs(last)) < 2 ^ 31
+  local whole = first % 1 == 0
+    and step % 1 == 0
+    and math.max(math.abs(first), math.abs(last)) < 2 ^ 31
   return ops.arange_(create.zeros({ count }, whole and "i32" or "f32"), first, step)
 end
 
@@ -96,8 +98,10 @@ end
 ---@param count integer
 ---@return hm.Tensor
 function constructors.linspace(first, last, count)
-  local tensor = constructors.zeros(count)
-  return ops.arange_(tensor, first, (last - first) / math.max(count - 1, 1))
+  errors.expect("linspace: 'first'", first, "number")
+  errors.expect("linspace: 'last'", last, "number")
+  errors.expect_count("linspace: 'count'", count, 0)
+  return ops.arange_(create.zeros({ count }), first, (last - first) / math.max(count - 1, 1))
 end
 
 ---[...] -> [..., classes], f32. Label 0 gives a row of zeros.
@@ -105,9 +109,7 @@ end
 ---@param classes integer
 ---@return hm.Tensor
 function constructors.one_hot(labels, classes)
-  if type(classes) ~= "number" then
-    errors.raise("one_hot: needs the number of classes")
-  end
+  errors.expect_count("one_hot: the number of classes", classes, 0)
   local column = ops.unsqueeze(labels, -1)
   local hot = column:eq(constructors.arange(classes))
   local stray = hot:sum(-1, true):ne(column:bool())
@@ -120,7 +122,9 @@ end
 ---@param n integer
 ---@return hm.Tensor
 function constructors.eye(n)
-  return constructors.one_hot(constructors.arange(n), n)
+  errors.expect_count("eye: the size", n, 0)
+  local positions = constructors.arange(n)
+  return positions:unsqueeze(2):eq(positions):float()
 end
 
 return constructors

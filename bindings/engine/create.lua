@@ -10,8 +10,8 @@ local settings = require("halfmoon.engine.settings")
 
 local create = { DTYPES = { f32 = C.HM_F32, bf16 = C.HM_BF16, i32 = C.HM_I32, u8 = C.HM_U8 } }
 
----The most elements that go between a tensor and Lua tables at once.
-create.MOST_IN_TABLES = 2 ^ 26
+---The most elements that go between a tensor and Lua tables at once, and the most lists they lie in.
+create.MOST_IN_TABLES, create.MOST_LISTS = 2 ^ 26, 2 ^ 24
 
 local sizes = ffi.new("int64_t[?]", C.HM_MAX_DIMS)
 

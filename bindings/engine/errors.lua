@@ -28,27 +28,52 @@ local function user_location()
   return ""
 end
 
+---@param location string
+---@param text string
+---@param wrong_call boolean
+local function throw(location, text, wrong_call)
+  local message = location .. text
+  last_unplaced, last_wrong_call = location == "" and message, wrong_call and message
+  error(message, 0)
+end
+
 ---@param format string
 ---@param ... any
 function errors.raise(format, ...)
-  local location = user_location()
-  local message = location .. format:format(...)
-  last_unplaced = location == "" and message or nil
-  error(message, 0)
+  throw(user_location(), format:format(...), false)
 end
 
 ---As raise, for a mistake in a command's options: the program then exits with 2.
 ---@param format string
 ---@param ... any
 function errors.wrong_call(format, ...)
-  last_wrong_call = user_location() .. format:format(...)
-  error(last_wrong_call, 0)
+  throw(user_location(), format:format(...), true)
 end
 
 ---@param message any
 ---@return boolean
 function errors.is_wrong_call(message)
-  return message == last_wrong_call
+  return type(message) == "string" and message == last_wrong_call
+end
+
+---Raises unless `value` has the Lua type `kind`.
+---@param what string such as "split: 'sizes'"
+---@param value any
+---@param kind type
+function errors.expect(what, value, kind)
+  if type(value) ~= kind then
+    errors.raise("%s must be a %s, got %s", what, kind, type(value))
+  end
+end
+
+---Raises unless `value` is a whole number of at least `least`.
+---@param what string
+---@param value any
+---@param least integer
+function errors.expect_count(what, value, least)
+  if type(value) ~= "number" or value % 1 ~= 0 or value < least then
+    errors.raise("%s must be a whole number of at least %d, got %s", what, least, tostring(value))
+  end
 end
 
 ---Raises the engine's error unless `result` is true or a pointer.
@@ -78,10 +103,12 @@ local function place(hook, ok, ...)
     return ...
   end
   local message = ...
-  if message == last_unplaced and is_users(debug.getinfo(hook, "S").source) then
-    message = ("%s: in a return statement: %s"):format(errors.end_of(hook), message)
+  if type(message) ~= "string" or message ~= last_unplaced then
+    error(message, 0)
   end
-  error(message, 0)
+  local own = type(hook) == "function" and is_users(debug.getinfo(hook, "S").source)
+  local location = own and errors.end_of(hook) .. ": in a return statement: " or user_location()
+  throw(location, message, errors.is_wrong_call(message))
 end
 
 ---Calls a function that may be the user's. `return f(x)` leaves no frame behind, so an error in

@@ -79,15 +79,33 @@ function handles.collect()
   handles_due = held + math.max(LEAST_HANDLES, held, 4 * collectgarbage("count"))
 end
 
+-- Stacks of slot, generation, slot, ...: they do not keep a tensor that Lua has dropped.
 local temporaries, module_depth = {}, 0 -- of the module calls in progress
 local with_history, step_depth = {}, 0
 
-local function track(tensor, pointer)
-  if module_depth > 0 then
-    temporaries[#temporaries + 1] = tensor
-  elseif step_depth > 0 and C.hm_tensor_has_history(pointer) then
-    with_history[#with_history + 1] = tensor
+local function track(slot)
+  local stack = module_depth > 0 and temporaries
+    or step_depth > 0 and C.hm_tensor_has_history(pointers[slot]) and with_history
+  if stack then
+    local top = #stack
+    stack[top + 1], stack[top + 2] = slot, generations[slot]
   end
+end
+
+---Empties a stack down to `base`, and frees its tensors except those in the slots `kept`.
+---@return integer[] survivors slots
+local function unwind(stack, base, kept)
+  local survivors = {}
+  for i = #stack, base + 2, -2 do
+    local slot, generation = stack[i - 1], stack[i]
+    stack[i], stack[i - 1] = nil, nil
+    if kept[slot] == generation then
+      survivors[#survivors + 1] = slot
+    elseif generations[slot] == generation then
+      release(slot)
+    end
+  end
+  return survivors
 end
 
 ---Takes over a reference, or raises the engine's error. The tensor lives while Lua refers to it.
@@ -116,13 +134,13 @@ end
 ---@return hm.Tensor
 function handles.result(pointer)
   local tensor = handles.own(pointer)
-  track(tensor, pointer)
+  track(tensor.hm_slot)
   return tensor
 end
 
 local function mark(kept, value)
   if handles.is_tensor(value) then
-    kept[value] = true
+    kept[value.hm_slot] = handles.is_live(value) and value.hm_generation or kept[value.hm_slot]
   elseif type(value) == "table" and not kept[value] then
     kept[value] = true
     for _, item in next, value do
@@ -133,19 +151,10 @@ end
 
 local function leave_module(base, ok, ...)
   module_depth = module_depth - 1
-  local kept, survivors = {}, {}
+  local kept = {}
   mark(kept, { ... })
-  for i = #temporaries, base + 1, -1 do
-    local tensor = temporaries[i]
-    temporaries[i] = nil
-    if kept[tensor] then
-      survivors[#survivors + 1] = tensor
-    else
-      release(tensor.hm_slot)
-    end
-  end
-  for _, tensor in ipairs(survivors) do
-    track(tensor, pointers[tensor.hm_slot])
+  for _, slot in ipairs(unwind(temporaries, base, kept)) do
+    track(slot)
   end
   if not ok then
     error((...), 0)
@@ -164,10 +173,7 @@ end
 
 local function leave_step(base)
   step_depth = step_depth - 1
-  for i = #with_history, base + 1, -1 do
-    release(with_history[i].hm_slot)
-    with_history[i] = nil
-  end
+  unwind(with_history, base, {})
 end
 
 ---Calls `body(...)`, and then frees every tensor with a history that it made.

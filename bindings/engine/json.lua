@@ -19,7 +19,8 @@ ffi.cdef([[
   double json_number_value(const json_t *);
 ]])
 local OBJECT, ARRAY, STRING, TRUE, FALSE, NULL = 0, 1, 2, 5, 6, 7
-local SORT_KEYS, ENCODE_ANY, PRECISION_UNIT, DECODE_ANY = 0x80, 0x200, 2 ^ 11, 0x4
+local SORT_KEYS, ENCODE_ANY, PRECISION_UNIT = 0x80, 0x200, 2 ^ 11
+local DECODE_ANY, INTEGERS_AS_REALS, ALLOW_NUL = 0x4, 0x8, 0x10
 local DEEPEST = 200
 
 local json = {}
@@ -37,7 +38,8 @@ local function build(value, depth)
   elseif kind == "boolean" then
     return value and C.json_true() or C.json_false()
   elseif kind == "number" and math.abs(value) < math.huge then
-    return value % 1 == 0 and math.abs(value) <= 2 ^ 53 and C.json_integer(value) or C.json_real(value)
+    return value % 1 == 0 and math.abs(value) <= 2 ^ 53 and C.json_integer(value)
+      or C.json_real(value)
   elseif kind == "number" or rawequal(value, json.null) then
     return C.json_null()
   elseif kind ~= "table" or depth > DEEPEST then
@@ -47,7 +49,12 @@ local function build(value, depth)
   local node = is_list and C.json_array() or C.json_object()
   for key, item in (is_list and ipairs or pairs)(value) do
     local child = build(item, depth + 1)
-    if (is_list and C.json_array_append_new(node, child) or C.json_object_set_new(node, tostring(key), child)) ~= 0 then
+    if
+      (
+        is_list and C.json_array_append_new(node, child)
+        or C.json_object_set_new(node, tostring(key), child)
+      ) ~= 0
+    then
       C.json_delete(node)
       return nil
     end
@@ -62,7 +69,9 @@ end
 function json.encode(value, digits)
   local node = build(value, 1)
   if node == nil then
-    errors.raise("JSON holds only numbers, booleans, UTF-8 strings and tables of them without cycles")
+    errors.raise(
+      "JSON holds only numbers, booleans, UTF-8 strings and tables of them without cycles"
+    )
   end
   local flags = SORT_KEYS + ENCODE_ANY + PRECISION_UNIT * (digits or 17)
   local length = C.json_dumpb(node, nil, 0, flags)
@@ -98,9 +107,10 @@ end
 ---@param text string
 ---@return any
 function json.decode(text)
+  errors.expect("JSON text", text, "string")
   ---@type any
   local problem = ffi.new("json_error_t")
-  local node = C.json_loadb(text, #text, DECODE_ANY, problem)
+  local node = C.json_loadb(text, #text, DECODE_ANY + INTEGERS_AS_REALS + ALLOW_NUL, problem)
   if node == nil then
     errors.raise("JSON, line %d: %s", problem.line, ffi.string(problem.text))
   end

@@ -36,10 +36,26 @@ end
 function helpers.attribute(value, default, label)
   if type(value) == "number" then
     return value
-  elseif type(value) == "boolean" then
+  elseif type(value) ~= "nil" or not default then
+    errors.raise(
+      "%s must be a number, got %s",
+      label,
+      is_tensor(value) and "a tensor" or type(value)
+    )
+  end
+  return default
+end
+
+---A number is refused, so that x:sum(1, 2) does not pass for a sum over two dimensions.
+function helpers.flag(value, default, label)
+  if type(value) == "boolean" then
     return value and 1 or 0
   elseif type(value) ~= "nil" or not default then
-    errors.raise("%s must be a number, got %s", label, is_tensor(value) and "a tensor" or type(value))
+    errors.raise(
+      "%s must be true or false, got %s",
+      label,
+      is_tensor(value) and "a tensor" or type(value)
+    )
   end
   return default
 end
@@ -77,7 +93,8 @@ end
 local function source(name, inputs, attributes, in_place)
   local parameters, convert, fill = {}, {}, {}
   local function emit(lines, template, field, index, extra)
-    local values = { v = field.name, i = index, label = ("%s: '%s'"):format(name, field.name), x = extra }
+    local values =
+      { v = field.name, i = index, label = ("%s: '%s'"):format(name, field.name), x = extra }
     lines[#lines + 1] = template:gsub("%$(%a+)", values)
   end
   for i, field in ipairs(inputs) do
@@ -101,6 +118,7 @@ local function source(name, inputs, attributes, in_place)
   for i, field in ipairs(attributes) do
     parameters[#parameters + 1] = field.name
     local template = field.kind == "s" and 'sizes(attributes, $i, $v, "$label")'
+      or field.kind == "b" and 'attributes[$i] = flag($v, $x, "$label")'
       or 'attributes[$i] = attribute($v, $x, "$label")'
     emit(fill, template, field, i - 1, field.default == "" and "nil" or field.default)
   end
@@ -108,7 +126,8 @@ local function source(name, inputs, attributes, in_place)
   return table.concat({
     "local helpers, op, arguments = ...",
     "local C, input, pointer, attribute = helpers.C, helpers.input, helpers.pointer, helpers.attribute",
-    "local list, sizes, result, check = helpers.list, helpers.sizes, helpers.result, helpers.check",
+    "local flag, list, sizes = helpers.flag, helpers.list, helpers.sizes",
+    "local result, check = helpers.result, helpers.check",
     "local inputs, attributes = arguments['in'], arguments.attr",
     ("return function(%s)"):format(table.concat(parameters, ", ")),
     table.concat(convert, "\n"),
@@ -132,7 +151,8 @@ return setmetatable(ops, {
     end
     local inputs = parse(ffi.string(C.hm_op_get_inputs(op)))
     local code = source(name, inputs, parse(ffi.string(C.hm_op_get_attrs(op))), in_place == "_")
-    ops[key] = assert(loadstring(code, "=[op " .. name .. "]"))(helpers, op, ffi.new("hm_arguments"))
+    ops[key] =
+      assert(loadstring(code, "=[op " .. name .. "]"))(helpers, op, ffi.new("hm_arguments"))
     return ops[key]
   end,
 })

@@ -80,6 +80,12 @@ function random.randint(low, high, shape)
   end
   if type(low) ~= "number" or type(high) ~= "number" or type(shape) ~= "table" or low % 1 ~= 0 then
     errors.raise("randint: takes whole bounds and a shape, as in hm.randint(1, 6, { 10 })")
+  elseif not (low <= high and low > -2 ^ 31 and high < 2 ^ 31) then
+    errors.raise(
+      "randint: needs bounds in rising order that fit in i32, got %.0f and %.0f",
+      low,
+      high
+    )
   end
   return fill(ops.randint_, create.zeros(shape, "i32"), 0, high - low + 1):add_(low - 1)
 end
@@ -115,6 +121,8 @@ local Tensor = require("halfmoon.engine.tensor.basic")
 ---@param high? number 1 by default
 ---@return hm.Tensor self
 function Tensor:uniform_(low, high)
+  errors.expect("uniform_: 'low'", low or 0, "number")
+  errors.expect("uniform_: 'high'", high or 1, "number")
   return ops.add_(ops.mul_(fill(ops.uniform_, self, 0), (high or 1) - (low or 0)), low or 0)
 end
 

@@ -31,12 +31,15 @@ end
 ---@param wanted hm.Hardware
 local function apply(wanted)
   local threads = wanted.threads
-  if threads and (type(threads) ~= "number" or threads % 1 ~= 0 or threads < 0 or threads > 256) then
+  if
+    threads and (type(threads) ~= "number" or threads % 1 ~= 0 or threads < 0 or threads > 256)
+  then
     errors.wrong_call("'threads' must be a whole number from 0 to 256, got %s", tostring(threads))
   end
   if wanted.device then
     local best = C.hm_device_available(C.HM_CUDA) and C.HM_CUDA or C.HM_CPU
-    local device = names.pick("device", { auto = best, cpu = C.HM_CPU, cuda = C.HM_CUDA }, wanted.device)
+    local device =
+      names.pick("device", { auto = best, cpu = C.HM_CPU, cuda = C.HM_CUDA }, wanted.device)
     errors.check(C.hm_device_available(device))
     settings.device = device
   end
@@ -54,6 +57,7 @@ end
 ---@param wanted? hm.Hardware
 ---@return table
 function settings.configure(wanted)
+  errors.expect("configure: the settings", wanted or {}, "table")
   for _, key in ipairs(names.sorted(wanted or {})) do
     names.pick("setting", { device = true, precision = true, threads = true }, key)
   end
@@ -76,12 +80,24 @@ function settings.with(wanted, body, ...)
   end, ...)
 end
 
+---@param enabled boolean
+---@param body function or a module
+---@param ... any
+---@return any ...
+local function with_grad(enabled, body, ...)
+  local metatable = type(body) == "table" and getmetatable(body)
+  if type(body) ~= "function" and not (metatable and metatable.__call) then
+    errors.raise("%s: takes a function, got %s", enabled and "enable_grad" or "no_grad", type(body))
+  end
+  return errors.finally(C.hm_set_grad, C.hm_set_grad(enabled), errors.call_hook, body, ...)
+end
+
 ---Calls `body(...)` without recording history.
 ---@param body function
 ---@param ... any
 ---@return any ...
 function settings.no_grad(body, ...)
-  return errors.finally(C.hm_set_grad, C.hm_set_grad(false), errors.call_hook, body, ...)
+  return with_grad(false, body, ...)
 end
 
 ---Calls `body(...)` with history recorded, even inside `no_grad`.
@@ -89,7 +105,7 @@ end
 ---@param ... any
 ---@return any ...
 function settings.enable_grad(body, ...)
-  return errors.finally(C.hm_set_grad, C.hm_set_grad(true), errors.call_hook, body, ...)
+  return with_grad(true, body, ...)
 end
 
 return settings

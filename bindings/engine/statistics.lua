@@ -35,7 +35,12 @@ local VARIANCE_FLOOR, ITERATIONS, TOLERANCE = 1e-6, 100, 1e-3 -- scikit-learn's 
 ---@param components integer
 ---@return hm.Component[]
 function statistics.gaussian_mixture(x, components)
-  if type(components) ~= "number" or components % 1 ~= 0 or components < 1 or components > C.HM_MAX_COMPONENTS then
+  if
+    type(components) ~= "number"
+    or components % 1 ~= 0
+    or components < 1
+    or components > C.HM_MAX_COMPONENTS
+  then
     errors.raise("mixture: needs 1 to %d components, got %s", C.HM_MAX_COMPONENTS, components)
   end
   local values, count = create.doubles(x)
@@ -52,7 +57,8 @@ function statistics.gaussian_mixture(x, components)
   errors.check(C.hm_mixture_fit(mixture, values, count, VARIANCE_FLOOR, ITERATIONS, TOLERANCE))
   local fitted = {}
   for c = 0, components - 1 do
-    fitted[c + 1] = { weight = mixture.weight[c], mean = mixture.mean[c], variance = mixture.variance[c] }
+    fitted[c + 1] =
+      { weight = mixture.weight[c], mean = mixture.mean[c], variance = mixture.variance[c] }
   end
   table.sort(fitted, function(a, b)
     return a.mean > b.mean

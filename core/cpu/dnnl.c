@@ -109,8 +109,8 @@ static bool make_plan(plan *made, const hm_product *p) {
 
 /* Replaces the least recently used plan on a miss. */
 static plan *find_plan(plan_cache *cache, const hm_product *p) {
-  const int64_t shape[] = {p->m,        p->n,        p->k,           p->a.stride,
-                           p->b.stride, p->c_stride, p->a.transposed, p->b.transposed};
+  const int64_t shape[] = {
+      p->m, p->n, p->k, p->a.stride, p->b.stride, p->c_stride, p->a.transposed, p->b.transposed};
   plan *oldest = cache->plans;
   for (plan *candidate = cache->plans; candidate < cache->plans + PLANS; candidate++) {
     if (memcmp(candidate->shape, shape, sizeof shape) == 0) return candidate;

@@ -7,5 +7,6 @@
 #define HM_SUFFIXED(name, suffix) HM_JOIN(name, suffix)
 #define ISA(name) HM_SUFFIXED(name, HM_ISA)
 
-extern const hm_kernel *const hm_cpu_kernels_portable[], *const hm_cpu_kernels_avx2[],
-    *const hm_cpu_kernels_avx512[], *const hm_cpu_kernels_avx512_bf16[];
+extern const hm_kernel *const hm_cpu_kernels_portable[],
+    *const hm_cpu_kernels_avx2[], *const hm_cpu_kernels_avx512[],
+                                      *const hm_cpu_kernels_avx512_bf16[];

@@ -30,7 +30,9 @@ static struct {
   int threads;
 } backoff = {.credit = 0.01};
 
-static int usable_threads(double now) { return now < backoff.until ? backoff.threads : hm_threads(); }
+static int usable_threads(double now) {
+  return now < backoff.until ? backoff.threads : hm_threads();
+}
 
 static void judge_team(int threads, double work, double elapsed, double now) {
   const double full_credit = 0.02, fresh_credit = 0.002, shortest = 0.02, longest = 2;

@@ -121,9 +121,11 @@ static bool read_contents(FILE *file, hm_archive *archive) {
   char *text = hm_allocate(length, 1);
   if (!text) return false;
   json_error_t problem;
-  archive->header = json_loadb(text, fread(text, 1, length, file), JSON_REJECT_DUPLICATES, &problem);
+  archive->header =
+      json_loadb(text, fread(text, 1, length, file), JSON_REJECT_DUPLICATES, &problem);
   free(text);
-  if (!archive->header) return HM_FAIL("its header, at byte %d: %s", problem.position, problem.text);
+  if (!archive->header)
+    return HM_FAIL("its header, at byte %d: %s", problem.position, problem.text);
   if (!json_is_object(archive->header)) return HM_FAIL("its header is not a JSON object");
 
   int64_t start = (int64_t)(sizeof length + length), available = status.st_size - start, total = 0;

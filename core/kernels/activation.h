@@ -22,12 +22,13 @@ HM_INLINE float hm_sigmoid(float x) {
   return (x < 0 ? e : 1) / (1 + e);
 }
 
-/* x Phi(x), and its slope Phi(x) + x phi(x). Phi is Abramowitz and Stegun's 26.2.17 (error 8e-8). */
+/* x Phi(x), and its slope Phi(x) + x phi(x). Phi is Abramowitz and Stegun's 26.2.17 (error 8e-8).
+ */
 HM_INLINE float hm_gelu_with_slope(float x, float *slope) {
   float density = 0.398942280F * hm_exp_negative(-0.5F * x * x);
   float t = 1 / (1 + 0.2316419F * fabsf(x));
-  float series =
-      0.319381530F + t * (-0.356563782F + t * (1.781477937F + t * (-1.821255978F + t * 1.330274429F)));
+  float series = 0.319381530F +
+                 t * (-0.356563782F + t * (1.781477937F + t * (-1.821255978F + t * 1.330274429F)));
   float tail = density * t * series;
   float cdf = x < 0 ? tail : 1 - tail;
   *slope = cdf + x * density;

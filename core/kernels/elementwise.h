@@ -2,6 +2,12 @@
 #pragma once
 #include "kernels/activation.h"
 
+/* Exact, with the sign of b. */
+HM_INLINE double hm_remainder(double a, double b) {
+  double rest = fmod(a, b);
+  return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
+}
+
 /* In x, for f32. */
 #define HM_UNARY_OPS(X)                                                                            \
   X(neg, -x)                                                                                       \
@@ -23,18 +29,18 @@
   X(gelu, hm_gelu(x))
 
 /* In a and b, which are floats, or doubles that hold i32 values exactly. */
-#define HM_ARITHMETIC_OPS(X)                                                                           \
+#define HM_ARITHMETIC_OPS(X)                                                                       \
   X(add, a + b)                                                                                    \
   X(sub, a - b)                                                                                    \
   X(mul, (a) * (b))                                                                                \
   X(div, a / b)                                                                                    \
   X(pow, powf((float)a, (float)b))                                                                 \
-  X(remainder, a - floor((double)a / b) * b)                                                       \
+  X(remainder, hm_remainder(a, b))                                                                 \
   X(maximum, a > b || isnan(a) ? a : b)                                                            \
   X(minimum, a < b || isnan(a) ? a : b)
 
 /* The same, giving masks. */
-#define HM_COMPARISON_OPS(X) \
+#define HM_COMPARISON_OPS(X)                                                                       \
   X(eq, a == b)                                                                                    \
   X(ne, a != b)                                                                                    \
   X(lt, a < b)                                                                                     \

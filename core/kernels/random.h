@@ -36,7 +36,9 @@ HM_INLINE float hm_normal(uint32_t radius, uint32_t angle) {
 }
 
 /* 0..n-1 */
-HM_INLINE int32_t hm_below(uint32_t word, uint32_t n) { return (int32_t)((uint64_t)word * n >> 32); }
+HM_INLINE int32_t hm_below(uint32_t word, uint32_t n) {
+  return (int32_t)((uint64_t)word * n >> 32);
+}
 
 HM_INLINE float hm_dropout(float x, uint32_t word, float p) {
   return hm_uniform(word) < p ? 0 : x * (1 / (1 - p));

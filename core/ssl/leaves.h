@@ -1,4 +1,5 @@
-/* Points sorted into compact leaves of equal size, each with a bounding ball, for the kNN search. */
+/* Points sorted into compact leaves of equal size, each with a bounding ball, for the kNN search.
+ */
 #pragma once
 #include "tensor/tensor.h"
 

@@ -22,7 +22,8 @@ static double ordered_share(const double *positive, int64_t p, const double *neg
 
 bool hm_auroc(const double *score, const double *positive, int64_t n, double *area) {
   hm_clear_error();
-  double *split = hm_allocate(n, sizeof *split); /* positives from the front, negatives from the back */
+  double *split =
+      hm_allocate(n, sizeof *split); /* positives from the front, negatives from the back */
   if (!split) return false;
   int64_t positives = 0, negatives = 0;
   for (int64_t i = 0; i < n; i++) {

@@ -1,4 +1,5 @@
-/* The op table's record, and what its shape rules, gradients and composed forms are written with. */
+/* The op table's record, and what its shape rules, gradients and composed forms are written with.
+ */
 #pragma once
 #include "tensor/tensor.h"
 
@@ -78,7 +79,8 @@ bool hm_compose_inplace(const char *name, const hm_arguments *arguments);
 #define HM_OP_INPLACE(name, ...) hm_compose_inplace(name, &(hm_arguments){__VA_ARGS__})
 
 hm_tensor *hm_full(const hm_tensor *shape, double value);
-/* `tensor` itself if it already is contiguous and of that type; otherwise a copy without history. */
+/* `tensor` itself if it already is contiguous and of that type; otherwise a copy without history.
+ */
 hm_tensor *hm_contiguous(hm_tensor *tensor, hm_dtype dtype);
 
 /* The zero-based axis named by a dimension attribute. */

@@ -15,7 +15,9 @@ local function add_common(command)
 end
 
 local function add_training(command)
-  command:option("--dataset", "A name from `halfmoon list datasets`, or a CSV or ARFF file."):count(1)
+  command
+    :option("--dataset", "A name from `halfmoon list datasets`, or a CSV or ARFF file.")
+    :count(1)
   command:option("--labels", "A count (50), or a share of the training rows (5%).")
   command:option("--method", "A name or a Lua file. By default, fixmatch.")
   command:option("--rule", "A name or a Lua file. By default, the method's own.")
@@ -23,15 +25,21 @@ local function add_training(command)
   command:option("--seed", "By default, 1.")
   command:option("--steps", "By default, 120 epochs."):argname("N")
   command:option("--protocol", "A paper's settings: dast or gtr.")
-  command:option("--set", "Any other option, such as lr=0.01 or rule.threshold=0.9."):argname("KEY=VALUE"):count("*")
-  command:option("--label", "A file's label column, by name or number. By default, the last."):argname("COLUMN")
+  command
+    :option("--set", "Any other option, such as lr=0.01 or rule.threshold=0.9.")
+    :argname("KEY=VALUE")
+    :count("*")
+  command
+    :option("--label", "A file's label column, by name or number. By default, the last.")
+    :argname("COLUMN")
   command:option("--encoding", "A file's text encoding. By default, UTF-8.")
   command:flag("--quiet", "Show no progress.")
   return add_common(command)
 end
 
 local function make_parser()
-  local parser = argparse("halfmoon", "Semi-supervised learning, scripted in Lua."):command_target("command")
+  local parser =
+    argparse("halfmoon", "Semi-supervised learning, scripted in Lua."):command_target("command")
   parser:usage(table.concat({
     "Usage: halfmoon                     the REPL",
     "       halfmoon FILE.lua [ARG...]   a script; also halfmoon -e CODE",
@@ -42,15 +50,26 @@ local function make_parser()
     os.exit(0, true)
   end)
   add_training(parser:command("run", "Train one model and score it."))
-  add_training(parser:command("compare", "Run comma lists of data sets, labels, methods, rules and options on the same seeds."))
+  add_training(
+      parser:command(
+        "compare",
+        "Run comma lists of data sets, labels, methods, rules and options on the same seeds."
+      )
+    )
     :option("--seeds", "By default, 5.")
     :argname("N")
-  add_common(parser:command("list", "Show what is bundled.")):argument("kind", "datasets, models, methods or rules.")
+  add_common(parser:command("list", "Show what is bundled.")):argument(
+    "kind",
+    "datasets, models, methods or rules."
+  )
   local bench = add_common(parser:command("bench", "Time a training step."))
   bench:argument("workload", "tabular.")
   bench:option("--model", "By default, the workload's own.")
   bench:option("--seconds", "How long to measure. By default, 3.")
-  bench:option("--set", "numeric=N, categorical=N, or any option of a run."):argname("KEY=VALUE"):count("*")
+  bench
+    :option("--set", "numeric=N, categorical=N, or any option of a run.")
+    :argname("KEY=VALUE")
+    :count("*")
   return parser
 end
 

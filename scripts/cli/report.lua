@@ -17,7 +17,9 @@ local function print_columns(rows, alignment)
     local cells = {}
     for column, cell in ipairs(row) do
       local padding = (" "):rep(widths[column] - #cell)
-      cells[#cells + 1] = widths[column] > 0 and (alignment:sub(column, column) == "r" and padding .. cell or cell .. padding) or nil
+      cells[#cells + 1] = widths[column] > 0
+          and (alignment:sub(column, column) == "r" and padding .. cell or cell .. padding)
+        or nil
     end
     print((table.concat(cells, "  "):gsub(" +$", "")))
   end
@@ -49,10 +51,22 @@ end
 ---@param result table
 function report.run(result)
   local rule = result.rule and " with rule " .. result.rule or ""
-  print(("%s%s, %s on %s, %d labels, seed %d"):format(result.method, rule, result.model, result.dataset, result.labels, result.seed))
+  print(
+    ("%s%s, %s on %s, %d labels, seed %d"):format(
+      result.method,
+      rule,
+      result.model,
+      result.dataset,
+      result.labels,
+      result.seed
+    )
+  )
   local rows = {
     { "test " .. result.metric, ("%.2f"):format(result.test) },
-    { "validation", ("%.2f, best at step %d of %d"):format(result.validation, result.best_step, result.steps) },
+    {
+      "validation",
+      ("%.2f, best at step %d of %d"):format(result.validation, result.best_step, result.steps),
+    },
   }
   rows[#rows + 1] = result.coverage and { "pseudo-labels", quality_text(result) } or nil
   for _, name in ipairs(names.sorted(result.other_labels or {})) do
@@ -68,12 +82,32 @@ end
 local function print_group(group, seeds)
   local first, any_options, models_differ = group[1], false, false
   for _, row in ipairs(group) do
-    any_options, models_differ = any_options or next(row.options) ~= nil, models_differ or row.model ~= first.model
+    any_options, models_differ =
+      any_options or next(row.options) ~= nil, models_differ or row.model ~= first.model
   end
-  print(("%s, %d labels, %s over %d seed%s"):format(first.dataset, first.labels, first.metric, seeds, seeds == 1 and "" or "s"))
+  print(
+    ("%s, %d labels, %s over %d seed%s"):format(
+      first.dataset,
+      first.labels,
+      first.metric,
+      seeds,
+      seeds == 1 and "" or "s"
+    )
+  )
   local spread = seeds > 1
   local lines = {
-    { "method", "rule", models_differ and "model" or "", any_options and "options" or "", "validation", "test", spread and "sd" or "", "gain", spread and "95% interval" or "", "seconds" },
+    {
+      "method",
+      "rule",
+      models_differ and "model" or "",
+      any_options and "options" or "",
+      "validation",
+      "test",
+      spread and "sd" or "",
+      "gain",
+      spread and "95% interval" or "",
+      "seconds",
+    },
   }
   for i, row in ipairs(group) do
     lines[i + 1] = {
@@ -123,8 +157,18 @@ end
 ---@param result table
 function report.bench(result)
   local on = result.hardware
-  print(("%s, %s: %.2f ms a step (median of %d; %s, %s, %d thread%s)"):format(
-    result.workload, result.model, result.median_ms, result.steps, on.instructions, on.precision, on.threads, on.threads == 1 and "" or "s"))
+  print(
+    ("%s, %s: %.2f ms a step (median of %d; %s, %s, %d thread%s)"):format(
+      result.workload,
+      result.model,
+      result.median_ms,
+      result.steps,
+      on.instructions,
+      on.precision,
+      on.threads,
+      on.threads == 1 and "" or "s"
+    )
+  )
 end
 
 return report

@@ -7,7 +7,16 @@ local Overrides = require("halfmoon.train.overrides")
 local settings = require("halfmoon.engine.settings")
 
 local WORKLOADS = { tabular = "halfmoon.commands.bench_tabular" }
-local KEYS = { true, workload = true, seconds = true, model = true, set = true, device = true, precision = true, threads = true }
+local KEYS = {
+  true,
+  workload = true,
+  seconds = true,
+  model = true,
+  set = true,
+  device = true,
+  precision = true,
+  threads = true,
+}
 local WARM_UP_STEPS, LEAST_STEPS = 10, 5
 
 ---@param given string|table the workload's name, or options with it as `workload`

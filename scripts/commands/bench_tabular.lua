@@ -10,7 +10,11 @@ local Run = require("halfmoon.train.run")
 local LEVELS = 14 -- with the codes for missing and rare values, 16 a column
 local SHAPE = {
   options = { numeric = 6, categorical = 8, batch = 256 },
-  limits = { numeric = { 0, 4096, whole = true }, categorical = { 0, 4096, whole = true }, batch = { 1, 2 ^ 14, whole = true } },
+  limits = {
+    numeric = { 0, 4096, whole = true },
+    categorical = { 0, 4096, whole = true },
+    batch = { 1, 2 ^ 14, whole = true },
+  },
 }
 
 local alternate = {

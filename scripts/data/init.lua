@@ -80,10 +80,19 @@ local SPLIT = {
 ---@return hm.DataChoice
 function data.choose(given, overrides)
   if type(given.dataset) ~= "string" then
-    errors.wrong_call("a run needs a dataset: the path of a table, or one of %s", table.concat(definition.list("dataset"), ", "))
+    errors.wrong_call(
+      "a run needs a dataset: the path of a table, or one of %s",
+      table.concat(definition.list("dataset"), ", ")
+    )
   end
   local modality = require("halfmoon.data.table")
-  local choice = { name = given.dataset, descriptor = {}, modality = modality, label = given.label, encoding = given.encoding }
+  local choice = {
+    name = given.dataset,
+    descriptor = {},
+    modality = modality,
+    label = given.label,
+    encoding = given.encoding,
+  }
   choice.options = options.merge(overrides:take("data.", SPLIT), overrides:take("data.", modality))
   choice.folder = given.data or os.getenv("HALFMOON_DATA")
   -- A path is only ever data, so a file that ends in .lua is read as a table too.

@@ -42,7 +42,8 @@ return function(choice)
         "%s: %s %s; get it from %s",
         choice.name,
         alternatives[1],
-        choice.folder and "is not under " .. choice.folder or "must be in a folder named by --data or HALFMOON_DATA",
+        choice.folder and "is not under " .. choice.folder
+          or "must be in a folder named by --data or HALFMOON_DATA",
         descriptor.source
       )
     end

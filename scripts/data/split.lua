@@ -51,10 +51,18 @@ local function label_count(labels, training, available, classes)
   if percent and percent > 0 and percent <= 100 then
     count = math.max(math.floor(training * percent / 100 + 0.5), classes)
   elseif not count or count % 1 ~= 0 then
-    errors.wrong_call("'labels' must be a count, such as 50, or a share, such as 5%%; got '%s'", tostring(labels))
+    errors.wrong_call(
+      "'labels' must be a count, such as 50, or a share, such as 5%%; got '%s'",
+      tostring(labels)
+    )
   end
   if count < classes or count > available then
-    errors.wrong_call("'labels' must be from %d (one a class) to %d (the labelled training rows), got %.10g", classes, available, count)
+    errors.wrong_call(
+      "'labels' must be from %d (one a class) to %d (the labelled training rows), got %.10g",
+      classes,
+      available,
+      count
+    )
   end
   return count --[[@as integer]]
 end
@@ -69,7 +77,12 @@ local function class_shares(source, sizes, labels, options)
       -- A class needs three rows to be in every part; a smaller one is only trained on.
       room[class] = size >= 3 and left[class] - (3 - i) or 0
       if size < 3 and source.metric == "auroc" then
-        errors.raise("%s: class '%s' has %d rows, and scoring needs 3", source.name, source.classes[class], size)
+        errors.raise(
+          "%s: class '%s' has %d rows, and scoring needs 3",
+          source.name,
+          source.classes[class],
+          size
+        )
       end
     end
     shares[i] = apportion(math.floor(options[PARTS[i]] * known + 0.5), sizes, room)
@@ -77,7 +90,8 @@ local function class_shares(source, sizes, labels, options)
       left[class], held_out = left[class] - share, held_out + share
     end
   end
-  shares[3] = apportion(label_count(labels, #source.labels - held_out, known - held_out, #sizes), left, left)
+  shares[3] =
+    apportion(label_count(labels, #source.labels - held_out, known - held_out, #sizes), left, left)
   return shares
 end
 

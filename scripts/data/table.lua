@@ -48,7 +48,9 @@ local function format_of(choice)
   local separator = chosen.separator
   return {
     encoding = choice.encoding and tostring(choice.encoding),
-    separator = #separator == 1 and separator or separator ~= "auto" and names.pick("separator", SEPARATORS, separator) or nil,
+    separator = #separator == 1 and separator
+      or separator ~= "auto" and names.pick("separator", SEPARATORS, separator)
+      or nil,
     decimal = ({ comma = ",", point = "." })[chosen.decimal],
     header = booleans[chosen.header],
     day_first = booleans[chosen.day_first],
@@ -65,10 +67,17 @@ local function find_column(headers, wanted, place)
   for _, fold in ipairs({ tostring, string.lower }) do
     local found = {}
     for column, header in ipairs(headers) do
-      found[#found + 1] = type(wanted) == "string" and fold(header) == fold(wanted) and column or nil
+      found[#found + 1] = type(wanted) == "string" and fold(header) == fold(wanted) and column
+        or nil
     end
     if #found > 1 then
-      errors.wrong_call("%s: columns %d and %d are both called '%s'; give a number", place, found[1], found[2], wanted)
+      errors.wrong_call(
+        "%s: columns %d and %d are both called '%s'; give a number",
+        place,
+        found[1],
+        found[2],
+        wanted
+      )
     elseif found[1] then
       return found[1]
     end
@@ -92,7 +101,8 @@ local function choose_columns(choice, headers, place, remarks)
   end
   -- pandas and R write their row numbers first, under an empty heading.
   if headers[1] == "" and (headers[2] or "") ~= "" then
-    kinds[1], remarks[#remarks + 1] = "skipped", place .. ": left out column 1, which has no heading"
+    kinds[1], remarks[#remarks + 1] =
+      "skipped", place .. ": left out column 1, which has no heading"
   end
   for _, lists in ipairs({ choice.descriptor, choice.options }) do
     for _, list in ipairs({ "numeric", "categorical", "drop" }) do
@@ -155,16 +165,30 @@ function modality.read(choice, paths)
   local known = labels:bool():sum():item()
   local column = file.names[label] ~= "" and "'" .. file.names[label] .. "'" or label
   if counts.numeric + counts.categorical == 0 then
-    errors.raise("%s: there is no column besides the label; if the separator is unusual, set data.separator", place)
+    errors.raise(
+      "%s: there is no column besides the label; if the separator is unusual, set data.separator",
+      place
+    )
   elseif #classes < 2 or #classes > math.min(known / 3, MOST_CLASSES) then
     errors.raise(
       "%s: the label, column %s, has %d different values in %d rows; it needs 2 to %d classes, with 3 rows a class "
         .. "on average (--label picks another column)",
-      place, column, #classes, known, MOST_CLASSES
+      place,
+      column,
+      #classes,
+      known,
+      MOST_CLASSES
     )
   elseif choice.path then
     remarks[#remarks + 1] = ("%s: %d rows (%d labelled), %d numeric and %d categorical columns, %d classes in column %s"):format(
-      place, file.rows, known, counts.numeric, counts.categorical, #classes, column)
+      place,
+      file.rows,
+      known,
+      counts.numeric,
+      counts.categorical,
+      #classes,
+      column
+    )
   end
 
   local differs = difference(descriptor, file)
@@ -177,9 +201,15 @@ function modality.read(choice, paths)
     remarks = remarks,
     digest = file.digest .. "/" .. label,
     encode = function(training, chosen)
-      local encoding = { label = label, clip = chosen.clip, min_count = chosen.min_count, max_levels = chosen.max_levels }
+      local encoding = {
+        label = label,
+        clip = chosen.clip,
+        min_count = chosen.min_count,
+        max_levels = chosen.max_levels,
+      }
       local rows, vocabulary = file:encode(training, encoding)
-      local input = { numeric = counts.numeric, categorical = counts.categorical, vocabulary = vocabulary }
+      local input =
+        { numeric = counts.numeric, categorical = counts.categorical, vocabulary = vocabulary }
       input.missing = rows.missing ~= nil
       return Rows.new(rows), input
     end,

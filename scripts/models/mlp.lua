@@ -27,7 +27,9 @@ local MLP = nn.module({
     if rows.codes:size(2) == 0 then
       return self.layers(hm.linear(numbers, self.weight, self.bias, "relu"))
     end
-    return self.layers(ops.embedding_sum(hm.linear(numbers, self.weight, self.bias), rows.codes, self.table, true))
+    return self.layers(
+      ops.embedding_sum(hm.linear(numbers, self.weight, self.bias), rows.codes, self.table, true)
+    )
   end,
 })
 
@@ -35,6 +37,10 @@ return hm.model({
   name = "mlp",
   about = "a multilayer perceptron; the default for tables",
   options = { width = 128, depth = 2, dropout = 0.25 },
-  limits = { width = { 1, 2 ^ 16, whole = true }, depth = { 1, 100, whole = true }, dropout = { 0, 0.99 } },
+  limits = {
+    width = { 1, 2 ^ 16, whole = true },
+    depth = { 1, 100, whole = true },
+    dropout = { 0, 0.99 },
+  },
   build = MLP,
 })

@@ -12,7 +12,8 @@ local Transformer = nn.module({
     local width, tokens = options.width, 1 + input.numeric + input.categorical
     self.features = width
     self.scale = nn.Parameter(hm.randn(input.numeric, width) * options.spread)
-    self.absent = input.missing and nn.Parameter(hm.randn(input.numeric, width) * options.spread) or nil
+    self.absent = input.missing and nn.Parameter(hm.randn(input.numeric, width) * options.spread)
+      or nil
     self.table = nn.Parameter(hm.randn(input.vocabulary, width) * options.spread)
     self.class = nn.Parameter(hm.randn(width) * 0.02)
     self.position = nn.Parameter(hm.randn(tokens, width) * options.spread)
@@ -20,7 +21,9 @@ local Transformer = nn.module({
     self.blocks, self.row_blocks = {}, {}
     for i = 1, options.depth do
       self.blocks[i] = nn.TransformerBlock(width, options.heads)
-      self.row_blocks[i] = options.row_attention and nn.TransformerBlock(tokens * width, options.heads, 4 * width) or nil
+      self.row_blocks[i] = options.row_attention
+          and nn.TransformerBlock(tokens * width, options.heads, 4 * width)
+        or nil
     end
   end,
 

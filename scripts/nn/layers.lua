@@ -2,11 +2,14 @@
 local constructors = require("halfmoon.engine.constructors")
 local errors = require("halfmoon.engine.errors")
 local functional = require("halfmoon.engine.functional")
+local handles = require("halfmoon.engine.handles")
 local module = require("halfmoon.nn.module")
-local names = require("halfmoon.engine.names")
+local ops = require("halfmoon.engine.ops")
+local options = require("halfmoon.util.options")
 local random = require("halfmoon.engine.random")
 
 local layers = {}
+local LINEAR_LIMITS = { activation = { "none", "relu", "gelu" } }
 
 ---A tensor that its module trains.
 ---@param values hm.Operand
@@ -22,18 +25,17 @@ end
 ---@type fun(inputs: integer, outputs: integer, options?: hm.LinearOptions|boolean): hm.Module
 layers.Linear = module.define({
   name = "Linear",
-  init = function(self, inputs, outputs, options)
-    options = type(options) == "table" and options or { bias = options }
-    for key in pairs(options) do
-      names.pick("option", { bias = true, activation = true }, key)
-    end
-    local weight = constructors.zeros(outputs, inputs)
+  init = function(self, inputs, outputs, given)
+    errors.expect_count("Linear: the number of inputs", inputs, 0)
+    errors.expect_count("Linear: the number of outputs", outputs, 0)
+    given = type(given) == "boolean" and { bias = given } or given
+    local chosen = options.resolve({ bias = true, activation = "none" }, given, LINEAR_LIMITS)
     local bound = 1 / math.sqrt(math.max(inputs, 1))
-    self.weight = weight:uniform_(-bound, bound):requires_grad_()
-    if options.bias ~= false then
+    self.weight = constructors.zeros(outputs, inputs):uniform_(-bound, bound):requires_grad_()
+    if chosen.bias then
       self.bias = constructors.zeros(outputs):uniform_(-bound, bound):requires_grad_()
     end
-    self.activation = options.activation
+    self.activation = chosen.activation
   end,
   forward = function(self, x)
     return functional.linear(x, self.weight, self.bias, self.activation)
@@ -44,6 +46,7 @@ layers.Linear = module.define({
 layers.LayerNorm = module.define({
   name = "LayerNorm",
   init = function(self, width, eps)
+    errors.expect_count("LayerNorm: the width", width, 0)
     self.weight = constructors.ones(width):requires_grad_()
     self.bias = constructors.zeros(width):requires_grad_()
     self.eps = eps or 1e-5
@@ -57,10 +60,12 @@ layers.LayerNorm = module.define({
 layers.Embedding = module.define({
   name = "Embedding",
   init = function(self, entries, width)
+    errors.expect_count("Embedding: the number of entries", entries, 0)
+    errors.expect_count("Embedding: the width", width, 0)
     self.weight = random.randn(entries, width):requires_grad_()
   end,
   forward = function(self, indices)
-    local index = type(indices) == "table" and constructors.tensor(indices) or indices
+    local index = handles.is_tensor(indices) and indices or constructors.tensor(indices, "f32")
     local shape = index:size()
     shape[#shape + 1] = self.weight:size(2)
     return self.weight:index_select(1, index:flatten()):reshape(shape)
@@ -84,7 +89,9 @@ layers.Sequential = module.define({
   name = "Sequential",
   init = function(self, first, ...)
     local listed = type(first) == "table" and not module.is_module(first)
-    for i, layer in ipairs(listed and first or { first, ... }) do
+    local list = listed and first or { first, ... }
+    for i = 1, table.maxn(list) do
+      local layer = list[i]
       if not module.is_module(layer) then
         errors.raise("Sequential: entry %d is a %s, not a module such as nn.ReLU()", i, type(layer))
       end
@@ -99,11 +106,11 @@ layers.Sequential = module.define({
   end,
 })
 
-for name, method in pairs({ ReLU = "relu", GELU = "gelu", Tanh = "tanh", Sigmoid = "sigmoid" }) do
+for name, op in pairs({ ReLU = "relu", GELU = "gelu", Tanh = "tanh", Sigmoid = "sigmoid" }) do
   layers[name] = module.define({
     name = name,
     forward = function(_, x)
-      return x[method](x)
+      return ops[op](x)
     end,
   })
 end

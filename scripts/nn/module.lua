@@ -14,10 +14,15 @@ local Module = {}
 
 local module = {}
 
+local function call(self, ...)
+  return handles.module_call(errors.call_hook, self.forward, self, ...)
+end
+
 ---@param value any
 ---@return boolean
 function module.is_module(value)
-  return type(value) == "table" and value.named_parameters == Module.named_parameters
+  local metatable = getmetatable(value)
+  return type(metatable) == "table" and metatable.__call == call
 end
 
 ---Visits every field below `root` once, in sorted order.
@@ -53,11 +58,19 @@ end
 ---Copies values in. The paths and shapes must be exactly this module's.
 ---@param tensors table<string, hm.Tensor>
 function Module:load_state_dict(tensors)
+  errors.expect("load_state_dict: the state", tensors, "table")
   local own = self:state_dict()
   for _, path in ipairs(names.sorted(tensors)) do
     local target = names.pick("tensor", own, path)
-    if not target:has_shape(tensors[path]:size()) then
-      errors.raise("'%s' has shape %s, got %s", path, target:shape_text(), tensors[path]:shape_text())
+    if not handles.is_tensor(tensors[path]) then
+      errors.raise("'%s' must be a tensor, got %s", path, type(tensors[path]))
+    elseif not target:has_shape(tensors[path]:size()) then
+      errors.raise(
+        "'%s' has shape %s, got %s",
+        path,
+        target:shape_text(),
+        tensors[path]:shape_text()
+      )
     end
   end
   for _, path in ipairs(names.sorted(own)) do
@@ -127,10 +140,6 @@ local function describe(self)
     end
   end)
   return table.concat(lines, "\n")
-end
-
-local function call(self, ...)
-  return handles.module_call(errors.call_hook, self.forward, self, ...)
 end
 
 ---Defines a kind of module, and returns the function that makes one.

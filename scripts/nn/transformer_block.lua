@@ -1,4 +1,5 @@
 -- A pre-norm transformer block: x += attention(norm(x)); x += mlp(norm(x)), with GELU.
+local errors = require("halfmoon.engine.errors")
 local layers = require("halfmoon.nn.layers")
 local module = require("halfmoon.nn.module")
 local ops = require("halfmoon.engine.ops")
@@ -10,6 +11,11 @@ return module.define({
   name = "TransformerBlock",
 
   init = function(self, width, heads, hidden)
+    errors.expect_count("TransformerBlock: the width", width, 1)
+    errors.expect_count("TransformerBlock: the number of heads", heads, 1)
+    if width % heads ~= 0 then
+      errors.raise("TransformerBlock: %d heads do not divide a width of %d", heads, width)
+    end
     self.heads = heads
     self.norm1, self.norm2 = layers.LayerNorm(width), layers.LayerNorm(width)
     self.qkv, self.out = layers.Linear(width, 3 * width), layers.Linear(width, width)

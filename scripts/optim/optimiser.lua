@@ -1,4 +1,5 @@
 -- What all optimisers share: the schedule, clipping, and the running average of the weights.
+local C = require("halfmoon.engine.library")
 local constructors = require("halfmoon.engine.constructors")
 local errors = require("halfmoon.engine.errors")
 local handles = require("halfmoon.engine.handles")
@@ -51,6 +52,11 @@ function Optimiser:add(parameters)
   for i, parameter in ipairs(list) do
     if not (handles.is_tensor(parameter) and parameter.requires_grad) then
       errors.raise("parameter %d does not require a gradient; call :requires_grad_() on it", i)
+    elseif C.hm_tensor_has_history(handles.pointer(parameter)) then
+      errors.raise(
+        "parameter %d is computed from others, so it gets no gradient; use hm.nn.Parameter",
+        i
+      )
     elseif not known[parameter] then
       local at = #self.parameters + 1
       known[parameter], self.parameters[at], self.slots[at] = true, parameter, {}
@@ -72,7 +78,8 @@ function Optimiser:rate()
   if taken < o.warmup then
     return o.lr * math.min((taken + 1) / o.warmup, 1)
   end
-  return o.lr * schedules[o.schedule](math.min((taken - o.warmup) / math.max(o.steps - o.warmup, 1), 1))
+  return o.lr
+    * schedules[o.schedule](math.min((taken - o.warmup) / math.max(o.steps - o.warmup, 1), 1))
 end
 
 ---min(1, clip / the gradient's norm), without leaving the device.
@@ -111,8 +118,10 @@ end
 ---@param algorithm { options: table, limits: table<string, hm.Limit>, update: function }
 ---@return fun(parameters: hm.Module|hm.Tensor[], options?: table): hm.Optimiser
 return function(algorithm)
-  local metatable = { __index = setmetatable({ update = algorithm.update }, { __index = Optimiser }) }
-  local defaults, limits = options.merge(DEFAULTS, algorithm.options), options.merge(LIMITS, algorithm.limits)
+  local metatable =
+    { __index = setmetatable({ update = algorithm.update }, { __index = Optimiser }) }
+  local defaults, limits =
+    options.merge(DEFAULTS, algorithm.options), options.merge(LIMITS, algorithm.limits)
   return function(parameters, given)
     local resolved = options.resolve(defaults, given, limits)
     if resolved.schedule ~= "constant" and resolved.steps == 0 then

@@ -47,7 +47,11 @@ local config = {}
 
 ---The names that `hm.run` takes.
 config.KEYS = {}
-for key in ("dataset labels method rule model seed steps protocol set data label encoding device precision threads quiet"):gmatch("%S+") do
+for key in
+  ("dataset labels method rule model seed steps protocol set data label encoding device precision threads quiet"):gmatch(
+    "%S+"
+  )
+do
   config.KEYS[key] = true
 end
 
@@ -105,7 +109,8 @@ local function choose_rule(choice, method, overrides, prefix)
   local rule = choose("rule", choice, overrides, prefix)
   if rule.definition.wraps then
     local key = (prefix or "rule.") .. "base"
-    local base = overrides:raw(key) or (not rawequal(choice, method.definition.rule) and method.definition.rule)
+    local base = overrides:raw(key)
+      or (not rawequal(choice, method.definition.rule) and method.definition.rule)
     rule.base = choose_rule(base or "fixed", method, overrides, key .. ".")
     overrides.resolved[key] = rule.base.name
   end
@@ -117,12 +122,15 @@ end
 ---@return hm.Config
 function config.resolve(given)
   if type(given) ~= "table" then
-    errors.wrong_call('a run takes a table of options, as in hm.run({ dataset = "digits", labels = 50 })')
+    errors.wrong_call(
+      'a run takes a table of options, as in hm.run({ dataset = "digits", labels = 50 })'
+    )
   end
   Overrides.refuse_unknown(given, config.KEYS)
   local protocol = given.protocol and names.pick("protocol", protocols, given.protocol) or {}
   local overrides = Overrides.new(given.set, protocol.set or {})
-  overrides.given.steps = given.steps and options.convert("steps", given.steps, 0, { 1 }) or overrides.given.steps
+  overrides.given.steps = given.steps and options.convert("steps", given.steps, 0, { 1 })
+    or overrides.given.steps
 
   local chosen = data.choose(given, overrides)
   local method = choose("method", given.method or "fixmatch", overrides)

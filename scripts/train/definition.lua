@@ -12,7 +12,11 @@ local names = require("halfmoon.engine.names")
 local definition = {}
 
 local KINDS = {
-  rule = { folder = "rules", needs = "weigh", hooks = { "init", "weigh", "loss", "criterion", "pass_end" } },
+  rule = {
+    folder = "rules",
+    needs = "weigh",
+    hooks = { "init", "weigh", "loss", "criterion", "pass_end" },
+  },
   method = { folder = "methods", needs = "loss", hooks = { "init", "loss" } },
   model = { folder = "models", needs = "build", hooks = { "build" } },
   dataset = { folder = "datasets", hooks = {} },
@@ -30,7 +34,9 @@ local function check(kind, value, origin)
   for _, key in ipairs(names.sorted(value)) do
     -- A misspelt hook would never be called. Other functions are the author's helpers.
     for _, known in ipairs({ "options", unpack(hooks) }) do
-      if value[known] == nil and names.distance(tostring(key), known) <= (#known > 5 and 2 or 1) then
+      if
+        value[known] == nil and names.distance(tostring(key), known) <= (#known > 5 and 2 or 1)
+      then
         errors.raise("%s: %s", origin, names.unknown("field", key, { known }))
       end
     end
@@ -90,7 +96,10 @@ function definition.find(kind, choice)
   if not choice:find("%.lua$") then
     path = ("%s%s/%s.lua"):format(host.library, KINDS[kind].folder, choice)
     if choice:find("/") or not host.inspect(path) then
-      errors.wrong_call("%s", names.unknown(kind == "dataset" and "data set" or kind, choice, definition.list(kind)))
+      errors.wrong_call(
+        "%s",
+        names.unknown(kind == "dataset" and "data set" or kind, choice, definition.list(kind))
+      )
     end
   elseif host.inspect(path) ~= "file" then
     errors.wrong_call("%s: there is no such %s file", path, kind)

@@ -74,8 +74,14 @@ end
 ---@return hm.Tensor
 function Method:unlabelled_loss(guess, output, decision)
   decision = decision or guess
-  local out = { logits = output.logits, features = output.features, weight = decision.weight, target = decision.target }
-  local losses = rules.criterion(self.rule, guess.u, out) or functional.cross_entropy(out.logits, out.target)
+  local out = {
+    logits = output.logits,
+    features = output.features,
+    weight = decision.weight,
+    target = decision.target,
+  }
+  local losses = rules.criterion(self.rule, guess.u, out)
+    or functional.cross_entropy(out.logits, out.target)
   local total = rules.add_losses(self.rule, guess.u, out, losses:weighted(out.weight):mean())
   run_of(self).guess_used = true
   return guess.loss and total + guess.loss or total
@@ -96,9 +102,11 @@ end
 ---@param count integer
 local function weighted_targets(run, rule, output, first, count)
   local index, at = constructors.arange(first, first + count - 1), run.data.labelled + first
-  local part = { logits = output.logits:narrow(1, at, count), features = output.features:narrow(1, at, count) }
+  local part =
+    { logits = output.logits:narrow(1, at, count), features = output.features:narrow(1, at, count) }
   local decision = rule:decide(unlabelled(run, part, index))
-  local target = decision.target:dim() == 2 and decision.target or constructors.one_hot(decision.target, #run.data.classes)
+  local target = decision.target:dim() == 2 and decision.target
+    or constructors.one_hot(decision.target, #run.data.classes)
   return (target * decision.weight:unsqueeze(2)):detach()
 end
 
@@ -134,7 +142,8 @@ return function(run, task)
   end
   local part, rule = run.config.method, run.config.rule
   local class = options.merge(part.definition, Method, { name = part.name, log = log })
-  local method = { options = options.merge(part.options), rule = rule and rules.start(rule, task, log) }
+  local method =
+    { options = options.merge(part.options), rule = rule and rules.start(rule, task, log) }
   setmetatable(method, { __index = class, run = run })
   if method.init then
     errors.call_hook(method.init, method, task)

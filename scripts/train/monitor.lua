@@ -24,7 +24,8 @@ end
 
 local function accumulate(sums, name, value, count)
   local entry = sums[name]
-  sums[name] = { total = entry and entry.total + value or value, count = (entry and entry.count or 0) + count }
+  sums[name] =
+    { total = entry and entry.total + value or value, count = (entry and entry.count or 0) + count }
 end
 
 ---@param name string
@@ -36,7 +37,12 @@ function Monitor:track(name, index, decision)
   local chosen = label:bool()
   -- Three sums of weights: over rows with a label, those whose truth is known, and the right ones.
   local rows = joining.stack({ chosen, truth:bool(), label:eq(truth) })
-  accumulate(self.sums.labels, name, (rows * (decision.weight:detach() * chosen)):sum(2):detach(), index:size(1))
+  accumulate(
+    self.sums.labels,
+    name,
+    (rows * (decision.weight:detach() * chosen)):sum(2):detach(),
+    index:size(1)
+  )
 end
 
 ---@param name string
@@ -45,7 +51,12 @@ function Monitor:log(name, value)
   if type(name) ~= "string" or not (type(value) == "number" or handles.is_tensor(value)) then
     errors.raise("log: takes a name and a number or tensor, got %s and %s", type(name), type(value))
   elseif not self.is_muted then
-    accumulate(self.sums.logs, name, type(value) == "number" and value or constructors.tensor(value, "f32"), 1)
+    accumulate(
+      self.sums.logs,
+      name,
+      type(value) == "number" and value or constructors.tensor(value, "f32"),
+      1
+    )
   end
 end
 
@@ -65,7 +76,8 @@ function Monitor:read()
   local qualities, logs = {}, {}
   for name, entry in pairs(self.sums.labels) do
     local kept, known, right = unpack(entry.total:tolist())
-    qualities[name] = { coverage = 100 * kept / entry.count, precision = known > 0 and 100 * right / known or nil }
+    qualities[name] =
+      { coverage = 100 * kept / entry.count, precision = known > 0 and 100 * right / known or nil }
   end
   for name, entry in pairs(self.sums.logs) do
     local mean = entry.total / entry.count

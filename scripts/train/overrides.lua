@@ -40,7 +40,10 @@ end
 ---@param preset table<string, any>
 ---@return hm.Overrides
 function Overrides.new(set, preset)
-  return setmetatable({ given = Overrides.flatten(set), preset = preset, resolved = {}, known = {} }, Overrides)
+  return setmetatable(
+    { given = Overrides.flatten(set), preset = preset, resolved = {}, known = {} },
+    Overrides
+  )
 end
 
 ---The unconverted value of one option, which then counts as known.

@@ -23,7 +23,10 @@ Progress.__index = Progress
 function Progress.new(title, first, last, quiet)
   local now, terminal = C.hm_seconds(), host.is_terminal(2)
   local due = quiet and math.huge or now + (terminal and 0.1 or 10)
-  return setmetatable({ title = title, first = first, last = last, terminal = terminal, started = now, due = due }, Progress)
+  return setmetatable(
+    { title = title, first = first, last = last, terminal = terminal, started = now, due = due },
+    Progress
+  )
 end
 
 ---@param step integer

@@ -36,7 +36,10 @@ end
 ---@param rule hm.Rule
 ---@param hook string
 local function refuse(rule, hook, format, ...)
-  error(("%s: rule '%s', %s: " .. format):format(errors.end_of(rule[hook]), rule.name, hook, ...), 0)
+  error(
+    ("%s: rule '%s', %s: " .. format):format(errors.end_of(rule[hook]), rule.name, hook, ...),
+    0
+  )
 end
 
 ---A loss term, which may be absent.
@@ -62,14 +65,33 @@ end
 
 local function check_target(rule, target, u)
   local rows, classes = u.logits:size(1), u.logits:size(2)
-  if not (handles.is_tensor(target) and (target:has_shape({ rows }) or target:has_shape({ rows, classes }))) then
-    refuse(rule, "weigh", "the target must have shape [%d] or [%d, %d], got %s", rows, rows, classes, describe(target))
+  if
+    not (
+      handles.is_tensor(target)
+      and (target:has_shape({ rows }) or target:has_shape({ rows, classes }))
+    )
+  then
+    refuse(
+      rule,
+      "weigh",
+      "the target must have shape [%d] or [%d, %d], got %s",
+      rows,
+      rows,
+      classes,
+      describe(target)
+    )
   elseif target:dim() == 2 then
     return target:float()
   end
   local stray = target:ne(target:int():clamp(0, classes))
   if stray:sum():item() > 0 then
-    refuse(rule, "weigh", "labels must be whole numbers from 0 to %d, got %g", classes, target[stray][1]:item())
+    refuse(
+      rule,
+      "weigh",
+      "labels must be whole numbers from 0 to %d, got %g",
+      classes,
+      target[stray][1]:item()
+    )
   end
   return target:int()
 end
@@ -108,7 +130,13 @@ function rules.criterion(rule, u, out)
   end
   local losses = errors.call_hook(rule.criterion, rule, u, out)
   if not (handles.is_tensor(losses) and losses:has_shape(out.weight:size())) then
-    refuse(rule, "criterion", "the losses must have shape %s, got %s", out.weight:shape_text(), describe(losses))
+    refuse(
+      rule,
+      "criterion",
+      "the losses must have shape %s, got %s",
+      out.weight:shape_text(),
+      describe(losses)
+    )
   end
   return losses
 end
@@ -150,7 +178,10 @@ end
 ---@return hm.Rule
 function rules.start(part, task, log)
   local class = options.merge(part.definition, Rule, { name = part.name, log = log })
-  local rule = { options = options.merge(part.options), base = part.base and rules.start(part.base, task, log) }
+  local rule = {
+    options = options.merge(part.options),
+    base = part.base and rules.start(part.base, task, log),
+  }
   setmetatable(rule, { __index = class })
   if rule.init then
     errors.call_hook(rule.init, rule, task)

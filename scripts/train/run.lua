@@ -68,7 +68,12 @@ end
 function Run:title()
   local rule, method = self.config.rule, self.config.method
   local own_rule = rule and rule.name ~= method.definition.rule
-  return ("%s%s on %s, seed %d"):format(method.name, own_rule and ":" .. rule.name or "", self.source.name, self.config.seed)
+  return ("%s%s on %s, seed %d"):format(
+    method.name,
+    own_rule and ":" .. rule.name or "",
+    self.source.name,
+    self.config.seed
+  )
 end
 
 function Run:__tostring()
@@ -99,10 +104,16 @@ function Run:loss(step)
   local loss = errors.call_hook(method.loss, method, self.state.model, self.batch)
   if not (handles.is_tensor(loss) and loss:numel() == 1) then
     local got = handles.is_tensor(loss) and "shape " .. loss:shape_text() or type(loss)
-    errors.raise("%s: method '%s': the loss must be one number, got %s", errors.end_of(method.loss), method.name, got)
+    errors.raise(
+      "%s: method '%s': the loss must be one number, got %s",
+      errors.end_of(method.loss),
+      method.name,
+      got
+    )
   elseif self.guess and not self.guess_used then
     if rules.shapes_loss(method.rule) then
-      local message = "the rule '%s' has a loss or criterion, so the method '%s' must call self:unlabelled_loss"
+      local message =
+        "the rule '%s' has a loss or criterion, so the method '%s' must call self:unlabelled_loss"
       errors.raise(message, method.rule.name, method.name)
     end
     return self.guess.loss and loss + self.guess.loss or loss
@@ -186,10 +197,20 @@ function Run:train(steps)
   local more = options.convert("steps", steps or self.steps, 0, { 0, whole = true })
   local started, last = C.hm_seconds(), math.min(self.state.step + more, self.steps)
   local progress = Progress.new(self:title(), self.state.step, last, self.config.quiet)
-  errors.finally(function()
-    progress:clear()
-    self.seconds = self.seconds + C.hm_seconds() - started
-  end, nil, settings.with, self.config.hardware, settings.enable_grad, train_until, self, last, progress)
+  errors.finally(
+    function()
+      progress:clear()
+      self.seconds = self.seconds + C.hm_seconds() - started
+    end,
+    nil,
+    settings.with,
+    self.config.hardware,
+    settings.enable_grad,
+    train_until,
+    self,
+    last,
+    progress
+  )
   return self
 end
 
@@ -248,7 +269,11 @@ end
 ---@return table<string, string>
 local function identity(self)
   local chosen, text = self.config, {}
-  local parts = { method = chosen.method.name, rule = chosen.rule and chosen.rule.name, model = chosen.model.name }
+  local parts = {
+    method = chosen.method.name,
+    rule = chosen.rule and chosen.rule.name,
+    model = chosen.model.name,
+  }
   local split = { data = self.source.digest, labels = self.data.labelled, seed = chosen.seed }
   for key, value in pairs(options.merge(chosen.overrides.resolved, parts, split)) do
     text[key] = tostring(value)

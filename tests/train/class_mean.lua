@@ -1,7 +1,7 @@
 -- Keep a pseudo-label that is at least as confident as its class has been lately.
 local hm = require("halfmoon")
 
-return hm.rule {
+return hm.rule({
   name = "class-mean",
   options = { momentum = 0.99 }, -- --set rule.momentum=0.9
 
@@ -17,4 +17,4 @@ return hm.rule {
     self.level = hm.where(seen:gt(0), moved, self.level)
     return u.score:ge(self.level:index_select(1, u.label)) -- [B]
   end,
-}
+})

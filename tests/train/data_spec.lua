@@ -9,7 +9,11 @@ local function own_table()
   local lines = { "size,Kind,colour" }
   for i = 1, 300 do
     local kind = i % 5 == 0 and "" or i % 3 == 0 and "big" or "small"
-    lines[i + 1] = ("%s,%s,%s"):format(i % 17 == 0 and "" or (i % 3 == 0 and 10 or 0) + i % 7, kind, i % 2 == 0 and "red" or "blue")
+    lines[i + 1] = ("%s,%s,%s"):format(
+      i % 17 == 0 and "" or (i % 3 == 0 and 10 or 0) + i % 7,
+      kind,
+      i % 2 == 0 and "red" or "blue"
+    )
   end
   return support.write(support.temporary_folder() .. "/mine.csv", table.concat(lines, "\n"))
 end
@@ -25,7 +29,9 @@ describe("a split", function()
         return random.with(seed, "split", 0, split, source, count, { validation = 0.1, test = 0.1 })
       end
       local parts = parts_for(classes + seed)
-      assert.is_true(hm.cat({ parts.training, parts.validation, parts.test }):sort():equal(hm.arange(rows)))
+      assert.is_true(
+        hm.cat({ parts.training, parts.validation, parts.test }):sort():equal(hm.arange(rows))
+      )
       assert.equal(classes + seed, #parts.labelled)
       for _, name in ipairs({ "labelled", "validation", "test" }) do
         local counts, all = labels[parts[name]]:bincount(classes), labels:bincount(classes)
@@ -43,7 +49,8 @@ end)
 describe("a user's table", function()
   it("trains with either model, with its empty labels as the pool", function()
     for _, model in ipairs({ "mlp", "transformer" }) do
-      local result = hm.run({ dataset = own_table(), label = "kind", model = model, steps = 40, quiet = true })
+      local result =
+        hm.run({ dataset = own_table(), label = "kind", model = model, steps = 40, quiet = true })
       assert.same({ "auroc", 192, 60 }, { result.metric, result.labels, result.unlabelled })
       assert.is_true(result.validation > 95)
     end
@@ -63,7 +70,8 @@ describe("a user's table", function()
   end)
 
   it("has views that swap cells within their column", function()
-    local data = hm.start({ dataset = own_table(), label = 2, quiet = true, set = "data.strong=0.5" }).data
+    local data =
+      hm.start({ dataset = own_table(), label = 2, quiet = true, set = "data.strong=0.5" }).data
     local index = hm.ones(4000, "i32")
     local plain, strong = data:view("plain", index), data:view("strong", index)
     local other_colour = data.training.codes:ne(plain.codes[1]):mean():item()
@@ -75,7 +83,11 @@ end)
 
 describe("a named set", function()
   it("says where to get its files", function()
-    support.fails("get it from https://", hm.start, { dataset = "adult", labels = 10, data = support.temporary_folder() })
+    support.fails(
+      "get it from https://",
+      hm.start,
+      { dataset = "adult", labels = 10, data = support.temporary_folder() }
+    )
   end)
 
   local folder = os.getenv("HALFMOON_DATA") or "../shared/data"
@@ -98,7 +110,16 @@ describe("a named set", function()
     for name, expected in pairs(SETS) do
       local run = hm.start({ dataset = name, labels = "5%", data = folder })
       local input = run.data.input
-      assert.same(expected, { #run.source.labels, input.numeric, input.categorical, #run.data.classes, #run.source.notes == 0 })
+      assert.same(
+        expected,
+        {
+          #run.source.labels,
+          input.numeric,
+          input.categorical,
+          #run.data.classes,
+          #run.source.notes == 0,
+        }
+      )
     end
   end)
 end)

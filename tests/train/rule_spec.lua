@@ -8,14 +8,23 @@ end
 
 -- The loss of the first step under a rule.
 local function first_loss(rule, method)
-  local run = digits.start({ rule = rule, method = method, precision = "f32", set = { ["model.dropout"] = 0 } })
+  local run = digits.start({
+    rule = rule,
+    method = method,
+    precision = "f32",
+    set = { ["model.dropout"] = 0 },
+  })
   return run:loss(1):item(), run
 end
 
 describe("the rule interface", function()
   it("runs a user's file under every method that selects labels", function()
     for _, method in ipairs({ "fixmatch", "pseudo-label", "dast" }) do
-      local run = digits.start({ method = method, rule = "tests/train/class_mean.lua", set = "rule.momentum=0.5" })
+      local run = digits.start({
+        method = method,
+        rule = "tests/train/class_mean.lua",
+        set = "rule.momentum=0.5",
+      })
       local result = run:train():result()
       assert.equal("class-mean", result.rule)
       assert.is_true(result.coverage > 10 and result.coverage < 90)
@@ -40,7 +49,9 @@ describe("the rule interface", function()
     support.close(task.prior, hm.full({ 10 }, 0.1))
     assert.same({ 256, 128 }, u.features.shape)
     support.close(u.score, u.logits:softmax(2):amax(2))
-    assert.is_false(u.logits.requires_grad or u.features.requires_grad or seen.labelled.logits.requires_grad)
+    assert.is_false(
+      u.logits.requires_grad or u.features.requires_grad or seen.labelled.logits.requires_grad
+    )
     assert.is_true(seen.labelled.label:equal(run.batch.y))
     assert.same({ 2, 10 }, seen.view.logits.shape)
     assert.is_true(seen.view.logits.requires_grad)
@@ -48,17 +59,35 @@ describe("the rule interface", function()
 
   it("adds its losses, and lets it replace the criterion and the target", function()
     local base = first_loss({ weigh = everything })
-    local none = first_loss({ weigh = function(_, u) return u.score * 0 end })
+    local none = first_loss({
+      weigh = function(_, u)
+        return u.score * 0
+      end,
+    })
     local function with(fields)
       return function(_, u)
-        return { weight = hm.full({ 256 }, fields.weight or 1), loss = fields.loss, target = fields.soft and hm.one_hot(u.label, 10) }
+        return {
+          weight = hm.full({ 256 }, fields.weight or 1),
+          loss = fields.loss,
+          target = fields.soft and hm.one_hot(u.label, 10),
+        }
       end
     end
     support.close(first_loss({ weigh = with({ weight = 0.25 }) }), none + (base - none) / 4)
     support.close(first_loss({ weigh = with({ loss = hm.tensor(2) }) }), base + 2)
     support.close(first_loss({ weigh = with({ soft = true }) }), base)
-    support.close(first_loss({ weigh = everything, loss = function(_, _, out) return out.weight:sum() end }), base + 256)
-    local constant = function(_, _, out) return out.logits:select(2, 1) * 0 + 3 end
+    support.close(
+      first_loss({
+        weigh = everything,
+        loss = function(_, _, out)
+          return out.weight:sum()
+        end,
+      }),
+      base + 256
+    )
+    local constant = function(_, _, out)
+      return out.logits:select(2, 1) * 0 + 3
+    end
     support.close(first_loss({ weigh = everything, criterion = constant }), none + 3)
   end)
 
@@ -134,8 +163,16 @@ describe("the rule interface", function()
         end,
       }
     end
-    support.fails("self.memory.last is a function", digits.run, { rule = storing(function() return print end) })
-    local with_history = storing(function(u) return u:view("weak").logits end)
+    support.fails(
+      "self.memory.last is a function",
+      digits.run,
+      { rule = storing(function()
+        return print
+      end) }
+    )
+    local with_history = storing(function(u)
+      return u:view("weak").logits
+    end)
     support.fails("self.memory.last was freed", digits.run, { rule = with_history })
   end)
 end)

@@ -53,6 +53,7 @@ end
 ---@param shape integer[]
 ---@return boolean
 function Tensor:has_shape(shape)
+  errors.expect("has_shape: the shape", shape, "table")
   local same = Tensor.dim(self) == #shape
   for d = 1, #shape do
     same = same and self:size(d) == shape[d]
@@ -84,6 +85,17 @@ end
 ---@return any
 function Tensor:tolist()
   local values, at, shape = create.doubles(self), -1, self:size()
+  local lists = 1
+  for d = 1, #shape - 1 do
+    lists = lists * shape[d]
+    if lists > create.MOST_LISTS then
+      errors.raise(
+        "tolist: shape %s needs more than the limit of %d lists",
+        self:shape_text(),
+        create.MOST_LISTS
+      )
+    end
+  end
   local function nest(depth)
     if depth > #shape then
       at = at + 1

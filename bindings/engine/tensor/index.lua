@@ -38,6 +38,7 @@ end
 ---@return hm.Write
 local function writer(op, accumulate)
   return function(self, dim, index, source)
+    Tensor.size(self, dim or 0) -- checks both
     local places = handles.is_tensor(index) and index or create.tensor(index --[[@as table]], "i32")
     ---@cast places hm.Tensor
     ---@type any
@@ -51,7 +52,7 @@ local function writer(op, accumulate)
       local shape = places:size()
       if op:find("^index") then
         shape = self:size()
-        shape[self:size(dim) and dim % (#shape + 1)] = places:numel()
+        shape[dim % (#shape + 1)] = places:numel()
       end
       values = values:expand(shape)
     end
@@ -89,12 +90,16 @@ function Tensor:bincount(weights, minlength)
   if type(weights) == "number" then
     weights, minlength = nil, weights
   end
+  errors.expect_count("bincount: 'minlength'", minlength or 0, 0)
   local least, most = 0, 0
   if Tensor.numel(self) > 0 then
     least, most = self:min():item(), self:max():item()
   end
   if least < 0 or self:dim() ~= 1 then
-    errors.raise("bincount: needs a vector without negative values, got shape %s", self:shape_text())
+    errors.raise(
+      "bincount: needs a vector without negative values, got shape %s",
+      self:shape_text()
+    )
   end
   local length = math.max(minlength or 0, most)
   return create.zeros({ length + 1 }):index_add(1, self + 1, weights or 1):narrow(1, 2, length)

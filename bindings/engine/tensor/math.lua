@@ -1,5 +1,6 @@
 -- Elementwise methods and products.
 local errors = require("halfmoon.engine.errors")
+local handles = require("halfmoon.engine.handles")
 local ops = require("halfmoon.engine.ops")
 
 ---@alias hm.Unary fun(self: hm.Tensor): hm.Tensor
@@ -90,6 +91,7 @@ end
 
 for _, name in ipairs({ "clamp", "lerp", "masked_fill", "square", "reciprocal", "rsqrt" }) do
   Tensor[name .. "_"] = function(self, ...)
+    handles.pointer(self) -- refuses a plain number or list
     local result = Tensor[name](self, ...)
     if result.dtype == "f32" and (self.dtype == "i32" or self.dtype == "u8") then
       errors.raise("%s_: an f32 result does not fit in a tensor of %s", name, self.dtype)
@@ -148,9 +150,11 @@ end
 ---@return hm.Tensor
 function Tensor:matmul(other)
   local row, column = Tensor.dim(self) == 1, Tensor.dim(other) == 1
-  local product = ops.matmul(row and self:unsqueeze(1) or self, column and other:unsqueeze(2) or other)
+  local product =
+    ops.matmul(row and self:unsqueeze(1) or self, column and other:unsqueeze(2) or other)
   product = row and product:squeeze(-2) or product
   return column and product:squeeze(-1) or product
 end
 
-Tensor.mm, Tensor.bmm, Tensor.mv, Tensor.dot = Tensor.matmul, Tensor.matmul, Tensor.matmul, Tensor.matmul
+Tensor.mm, Tensor.bmm, Tensor.mv, Tensor.dot =
+  Tensor.matmul, Tensor.matmul, Tensor.matmul, Tensor.matmul

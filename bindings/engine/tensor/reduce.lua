@@ -23,10 +23,19 @@ Tensor.cumsum = ops.cumsum
 ---@param dim? integer
 ---@return hm.Tensor, integer
 local function along(x, dim)
+  local dims = Tensor.dim(x)
   if dim then
     return x, dim
   end
-  return Tensor.dim(x) == 1 and x or ops.reshape(x, { -1 }), 1
+  return dims == 1 and x or ops.reshape(x, { -1 }), 1
+end
+
+---Beside bf16, a plain number would itself be rounded to bf16.
+---@param total hm.Tensor
+---@param count number
+---@return hm.Tensor
+local function divide(total, count)
+  return (total:float() / count):to(total.dtype)
 end
 
 ---@param dim? hm.Dims
@@ -39,7 +48,8 @@ function Tensor:sum(dim, keepdim)
   end
   local total, dims, summed = self, Tensor.dim(self), {}
   for _, axis in ipairs(dim) do
-    total, summed[axis % (dims + 1)] = ops.sum(total, axis, true), true
+    total = ops.sum(total, axis, true)
+    summed[axis % (dims + 1)] = true
   end
   for axis = dims, 1, -1 do
     total = summed[axis] and not keepdim and total:squeeze(axis) or total
@@ -52,7 +62,7 @@ end
 ---@return hm.Tensor
 function Tensor:mean(dim, keepdim)
   local total = Tensor.sum(self, dim, keepdim)
-  return total / (self:numel() / math.max(total:numel(), 1))
+  return divide(total, self:numel() / math.max(total:numel(), 1))
 end
 
 ---@param dim? hm.Dims
@@ -60,8 +70,9 @@ end
 ---@param keepdim? boolean
 ---@return hm.Tensor
 function Tensor:var(dim, unbiased, keepdim)
-  local squares = (self - Tensor.mean(self, dim, dim ~= nil)):square():sum(dim, keepdim)
-  return squares / (self:numel() / math.max(squares:numel(), 1) - (unbiased == false and 0 or 1))
+  local squares = ops.sub(self, Tensor.mean(self, dim, dim ~= nil)):square():sum(dim, keepdim)
+  local count = self:numel() / math.max(squares:numel(), 1)
+  return divide(squares, math.max(count - (unbiased == false and 0 or 1), 0))
 end
 
 ---@param dim? hm.Dims
@@ -78,7 +89,11 @@ end
 ---@return hm.Tensor
 function Tensor:norm(p, dim, keepdim)
   if p == math.huge then
-    return (ops.abs(self):max(dim --[[@as integer?]], keepdim))
+    return (
+      ops.abs(self):max(dim --[[@as integer?]], keepdim)
+    )
+  elseif p and not (type(p) == "number" and p > 0) then
+    errors.raise("norm: 'p' must be a number above 0, got %s", tostring(p))
   end
   local total = ops.pow(ops.abs(self), p or 2):sum(dim, keepdim)
   return total:where(total, 1):pow(1 / (p or 2)):where(total, 0) -- the gradient at 0 is 0
@@ -163,14 +178,20 @@ function Tensor:amin(dim, keepdim)
   return (pick(self, dim, keepdim, ops.argmin))
 end
 
----The lower of the two middle values, for an even count.
+---The lower of the two middle values, for an even count; NaN if any value is.
 ---@param dim? integer
 ---@param keepdim? boolean
 ---@return hm.Tensor values
 ---@return hm.Tensor indices when `dim` is given
 function Tensor:median(dim, keepdim)
   return pick(self, dim, keepdim, function(x, axis)
-    return ops.argsort(x, axis):narrow(axis, math.ceil(x:size(axis) / 2), 1)
+    local count = x:size(axis)
+    if count == 0 then
+      errors.raise("median: dimension %d of shape %s is empty", axis, x:shape_text())
+    end
+    local order = ops.argsort(x, axis)
+    local last = order:narrow(axis, count, 1) -- where a NaN would be
+    return last:where(x:gather(axis, last):isnan(), order:narrow(axis, math.ceil(count / 2), 1))
   end)
 end
 
@@ -194,7 +215,7 @@ function Tensor:topk(k, dim, largest)
   return ops.gather(self, index, dim or -1), index
 end
 
----Interpolates linearly between the nearest values.
+---Interpolates linearly between the nearest values; NaN if any value is.
 ---@param q number from 0 to 1
 ---@param dim? integer
 ---@param keepdim? boolean
@@ -203,13 +224,18 @@ function Tensor:quantile(q, dim, keepdim)
   local x, axis = along(self, dim)
   local count = x:size(axis)
   if type(q) ~= "number" or not (q >= 0 and q <= 1) or count == 0 then
-    errors.raise("quantile: needs q from 0 to 1 and some values, got %s and shape %s", q, x:shape_text())
+    errors.raise(
+      "quantile: needs q from 0 to 1 and some values, got %s and shape %s",
+      q,
+      x:shape_text()
+    )
   end
   local sorted, position = x:sort(axis):float(), 1 + q * (count - 1)
   local value = sorted:narrow(axis, math.floor(position), 1)
   if position % 1 > 0 then
     value = value:lerp(sorted:narrow(axis, math.ceil(position), 1), position % 1)
   end
+  value = value:masked_fill(sorted:narrow(axis, count, 1):isnan(), 0 / 0)
   return keepdim and value or value:squeeze(axis)
 end
 
@@ -228,5 +254,5 @@ end
 function Tensor:allclose(other, rtol, atol)
   local gap = ops.abs(ops.sub(self, other))
   local close = gap:le(ops.abs(other) * (rtol or 1e-5) + (atol or 1e-8)):logical_and(gap:isfinite())
-  return close:logical_or(self:eq(other)):all():item() == 1
+  return close:logical_or(ops.eq(self, other)):all():item() == 1
 end

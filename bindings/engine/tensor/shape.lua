@@ -7,6 +7,8 @@ local ops = require("halfmoon.engine.ops")
 ---@class hm.Tensor
 local Tensor = require("halfmoon.engine.tensor.basic")
 
+local MOST_PIECES = 2 ^ 19
+
 ---One size may be -1. Shares the elements if the tensor is contiguous.
 ---@param ... integer|integer[]
 ---@return hm.Tensor
@@ -59,8 +61,11 @@ end
 ---@param dim? integer
 ---@return hm.Tensor
 function Tensor:squeeze(dim)
+  if dim then
+    return ops.squeeze(self, dim)
+  end
   local result = self
-  for d = dim or Tensor.dim(self), dim or 1, -1 do
+  for d = Tensor.dim(self), 1, -1 do
     result = ops.squeeze(result, d)
   end
   return result
@@ -107,12 +112,28 @@ end
 function Tensor:split(sizes, dim)
   local total, first, pieces = Tensor.size(self, dim or 1), 1, {}
   local listed = type(sizes) == "table"
-  while listed and #pieces < #sizes or not listed and first <= total and sizes >= 1 do
-    local length = listed and sizes[#pieces + 1] or math.min(sizes --[[@as integer]], total - first + 1)
+  if not listed then
+    errors.expect_count("split: the size", sizes, 1)
+    if total / sizes > MOST_PIECES then
+      errors.raise(
+        "split: shape %s gives more than the limit of %d pieces",
+        self:shape_text(),
+        MOST_PIECES
+      )
+    end
+  end
+  while listed and #pieces < #sizes or not listed and first <= total do
+    local length = not listed and math.min(sizes --[[@as integer]], total - first + 1)
+      or sizes[#pieces + 1]
+    errors.expect_count("split: each size", length, 0)
     pieces[#pieces + 1], first = ops.narrow(self, dim or 1, first, length), first + length
   end
   if first ~= total + 1 then
-    errors.raise("split: the sizes do not cover dimension %d of shape %s", dim or 1, self:shape_text())
+    errors.raise(
+      "split: the sizes do not cover dimension %d of shape %s",
+      dim or 1,
+      self:shape_text()
+    )
   end
   return pieces
 end
@@ -122,7 +143,8 @@ end
 ---@param dim? integer
 ---@return hm.Tensor[]
 function Tensor:chunk(count, dim)
-  return Tensor.split(self, math.ceil(Tensor.size(self, dim or 1) / count), dim)
+  errors.expect_count("chunk: the count", count, 1)
+  return Tensor.split(self, math.max(math.ceil(Tensor.size(self, dim or 1) / count), 1), dim)
 end
 
 local joining = {}

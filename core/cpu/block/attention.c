@@ -24,7 +24,8 @@ HM_INLINE void multiply_rows(vec *c, int64_t c_stride, grid a, grid b, int rows,
     for (int64_t k = 0; k < steps; k++) {
       UNROLLED for (int j = 0; j < COLUMNS; j++) {
         vec right = b.at[k * b.row + (first + j) * b.column];
-        UNROLLED for (int i = 0; i < rows; i++) sums[i][j] += a.at[i * a.row + k * a.column] * right;
+        UNROLLED for (int i = 0; i < rows; i++) sums[i][j] +=
+            a.at[i * a.row + k * a.column] * right;
       }
     }
     UNROLLED for (int i = 0; i < rows; i++) {
@@ -146,8 +147,8 @@ void ISA(hm_lane_attend_backward)(const lane_attention *shape, const vec *q, con
       through_softmax(&h, rows);
       multiply(dq + at, width, by_rows(h.dp, h.stride), by_rows(h.keys, h.size), rows, h.size,
                h.tokens, false);
-      multiply(h.dkeys, h.size, by_columns(h.dp, h.stride), by_rows(q + at, width), h.tokens, h.size,
-               rows, first > 0);
+      multiply(h.dkeys, h.size, by_columns(h.dp, h.stride), by_rows(q + at, width), h.tokens,
+               h.size, rows, first > 0);
     }
     for (int64_t t = 0; t < h.tokens; t++)
       for (int64_t d = 0; d < h.size; d++) {

@@ -96,7 +96,8 @@ static void through_gelu(float *restrict y, float *restrict g, const float *rest
 }
 
 /* From the block's output back to attention's. */
-static void back_to_attention(const worker *w, const activations *a, const float *grad, int64_t rows) {
+static void back_to_attention(const worker *w, const activations *a, const float *grad,
+                              int64_t rows) {
   int64_t queries = w->b->shape.queries, width = w->b->shape.width, hidden = w->b->hidden;
   for (int64_t t = 0; t < queries; t += CHUNK) {
     int64_t n = hm_min(CHUNK, queries - t), at = t * width;
@@ -136,7 +137,8 @@ static void backward_groups(const void *context, hm_range range) {
   float *dx = hm_data(b->call->grad_in[HM_BLOCK_X]);
   for (int64_t group = range.first; group < range.last; group++) {
     int64_t row = group * LANES, rows = hm_min(LANES, b->rows - row), at = row * b->shape.width;
-    activations a = activations_at(b, (vec *)hm_data(b->call->saved) + group * activation_vectors(b));
+    activations a =
+        activations_at(b, (vec *)hm_data(b->call->saved) + group * activation_vectors(b));
     back_to_attention(&w, &a, grad + at * b->shape.queries, rows);
     ISA(hm_lane_attend_backward)(&b->shape, a.q, a.kv, w.dmixed, w.dq, w.dkv, w.spare);
     back_to_input(&w, &a, dx ? dx + at * b->shape.tokens : NULL, rows);

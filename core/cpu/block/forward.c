@@ -54,7 +54,8 @@ static void normalise(const block *b, const vec *x, int64_t tokens, vec *unit, v
     for (int64_t d = 0; d < width; d += 4) {
       UNROLLED for (int i = 0; i < 4; i++) squares[i] += (x[d + i] - mean) * (x[d + i] - mean);
     }
-    vec factor = 1 / vec_sqrt(((squares[0] + squares[1]) + (squares[2] + squares[3])) * share + eps);
+    vec factor =
+        1 / vec_sqrt(((squares[0] + squares[1]) + (squares[2] + squares[3])) * share + eps);
     for (int64_t d = 0; d < width; d++) unit[d] = (x[d] - mean) * factor;
     scale[t] = factor;
   }
@@ -69,12 +70,14 @@ static void forward_group(const void *context, hm_range range) {
   const block *b = context;
   int64_t tokens = b->shape.tokens, queries = b->shape.queries, width = b->shape.width;
   int64_t rows = range.last - range.first, hidden = b->hidden;
-  const float *input = (const float *)hm_data(b->call->in[HM_BLOCK_X]) + range.first * tokens * width;
+  const float *input =
+      (const float *)hm_data(b->call->in[HM_BLOCK_X]) + range.first * tokens * width;
   float *output = (float *)hm_data(b->call->out) + range.first * queries * width;
   vec *memory = b->scratch + range.worker * b->scratch_each;
   vec *stream = take(&memory, tokens * width), *active = take(&memory, CHUNK * hidden);
   vec *spare = take(&memory, spare_vectors(b));
-  if (b->call->recorded) memory = (vec *)hm_data(b->call->saved) + range.index * activation_vectors(b);
+  if (b->call->recorded)
+    memory = (vec *)hm_data(b->call->saved) + range.index * activation_vectors(b);
   activations a = activations_at(b, memory);
 
   for (int64_t t = 0; t < tokens; t += CHUNK) {
@@ -83,7 +86,8 @@ static void forward_group(const void *context, hm_range range) {
     normalise(b, stream + at, n, a.unit1 + at, a.scale1 + t);
     ISA(hm_lane_apply)(&b->layers[KV], a.unit1 + at, n, NULL, a.kv + 2 * at, spare);
     if (t < queries)
-      ISA(hm_lane_apply)(&b->layers[Q], a.unit1 + at, hm_min(n, queries - t), NULL, a.q + at, spare);
+      ISA(hm_lane_apply)
+      (&b->layers[Q], a.unit1 + at, hm_min(n, queries - t), NULL, a.q + at, spare);
   }
   ISA(hm_lane_attend)(&b->shape, a.q, a.kv, a.mixed, spare);
   for (int64_t t = 0; t < queries; t += CHUNK) {

@@ -28,13 +28,15 @@ void ISA(hm_lane_apply)(const lane_layer *layer, const vec *x, int64_t tokens, c
                         vec *y, vec *scratch);
 
 /* sums[w][n] += wide[t][w] * narrow[t][n] over tokens and lanes: a weight's gradient.
- * `narrow_size` is a multiple of LANES; `scratch` holds CHUNK * (wide_size + narrow_size) vectors. */
+ * `narrow_size` is a multiple of LANES; `scratch` holds CHUNK * (wide_size + narrow_size) vectors.
+ */
 void ISA(hm_lane_correlate)(float *sums, const vec *wide, int64_t wide_size, const vec *narrow,
                             int64_t narrow_size, int64_t tokens, bool pairs, vec *scratch);
 
 /* Between `count` consecutive floats of each of `rows` <= LANES rows, and `count` vectors. */
 void ISA(hm_lane_load)(vec *to, const float *from, int64_t rows, int64_t row_stride, int64_t count);
-void ISA(hm_lane_store)(float *to, const vec *from, int64_t rows, int64_t row_stride, int64_t count);
+void ISA(hm_lane_store)(float *to, const vec *from, int64_t rows, int64_t row_stride,
+                        int64_t count);
 
 /* q and mixed: [queries][width]; kv: [tokens][2 width]. A head's size is a multiple of 4. */
 typedef struct {

@@ -70,8 +70,8 @@ HM_INLINE void correlate_tile(vec *total, int count, const vec *rows, int64_t ve
     UNROLLED for (int i = 0; i < count; i++) sums[i][j] = total[j * vectors + i];
   }
   for (int64_t t = 0; t < tokens; t++)
-    tile_multiply(sums, count, rows + t * steps * vectors, 1, vectors,
-                  wide + t * wide_size * steps, steps, 1, steps, pairs);
+    tile_multiply(sums, count, rows + t * steps * vectors, 1, vectors, wide + t * wide_size * steps,
+                  steps, 1, steps, pairs);
   UNROLLED for (int j = 0; j < TILE_COLUMNS; j++) {
     UNROLLED for (int i = 0; i < count; i++) total[j * vectors + i] = sums[i][j];
   }
@@ -96,7 +96,8 @@ HM_INLINE void correlate(vec *sums, const vec *wide, int64_t wide_size, const ve
     for (int64_t v = 0; v < vectors; v += 2) {
       const float *scalars = (const float *)wide + w * steps;
       vec *total = sums + w * vectors + v;
-      if (vectors - v == 1) correlate_tile(total, 1, rows + v, vectors, scalars, wide_size, tokens, pairs);
+      if (vectors - v == 1)
+        correlate_tile(total, 1, rows + v, vectors, scalars, wide_size, tokens, pairs);
       else correlate_tile(total, 2, rows + v, vectors, scalars, wide_size, tokens, pairs);
     }
 }
@@ -116,7 +117,8 @@ void ISA(hm_lane_correlate)(float *sums, const vec *wide, int64_t wide_size, con
   correlate((vec *)sums, wide, wide_size, narrow, narrow_size / LANES, tokens, false, scratch);
 }
 
-void ISA(hm_lane_load)(vec *to, const float *from, int64_t rows, int64_t row_stride, int64_t count) {
+void ISA(hm_lane_load)(vec *to, const float *from, int64_t rows, int64_t row_stride,
+                       int64_t count) {
   for (int64_t first = 0; first < count; first += LANES) {
     vec square[LANES];
     UNROLLED for (int i = 0; i < LANES; i++) square[i] =
@@ -126,7 +128,8 @@ void ISA(hm_lane_load)(vec *to, const float *from, int64_t rows, int64_t row_str
   }
 }
 
-void ISA(hm_lane_store)(float *to, const vec *from, int64_t rows, int64_t row_stride, int64_t count) {
+void ISA(hm_lane_store)(float *to, const vec *from, int64_t rows, int64_t row_stride,
+                        int64_t count) {
   for (int64_t first = 0; first < count; first += LANES) {
     vec square[LANES];
     UNROLLED for (int i = 0; i < LANES; i++) square[i] = from[first + i];

@@ -10,7 +10,9 @@
  * of the table stays in cache. A slice has one owner, so the gradient needs no partial sums. */
 enum { SLICE_VECTORS = 4, SLICE = SLICE_VECTORS * LANES };
 
-static bool embedding_sum_accepts(const hm_call *call) { return hm_width(call->in[0]) % SLICE == 0; }
+static bool embedding_sum_accepts(const hm_call *call) {
+  return hm_width(call->in[0]) % SLICE == 0;
+}
 
 static double slice_row_ns(const hm_call *call) { return 4 + 2 * (double)call->in[1]->size[1]; }
 
@@ -72,7 +74,8 @@ static void embedding_sum_gradient_slice(const void *context, hm_range range) {
 }
 
 static bool embedding_sum_backward(hm_call *call) {
-  slicing job = {call, hm_scratch(call, call->in[2]->size[0] * SLICE * sizeof(float) * hm_threads())};
+  slicing job = {call,
+                 hm_scratch(call, call->in[2]->size[0] * SLICE * sizeof(float) * hm_threads())};
   if (job.scratch)
     hm_parallel(call->out->size[1] / SLICE, 1, slice_row_ns(call) * (double)call->out->size[0],
                 embedding_sum_gradient_slice, &job);
@@ -116,7 +119,8 @@ static void token_rows(const void *context, hm_range range) {
     for (int64_t c = 0; c < t.numeric; c++) {
       token += t.width;
       add_scaled(token, t.numbers[row * t.numeric + c], scale + c * t.width, t.width);
-      if (t.missing) add_scaled(token, t.missing[row * t.numeric + c], absent + c * t.width, t.width);
+      if (t.missing)
+        add_scaled(token, t.missing[row * t.numeric + c], absent + c * t.width, t.width);
     }
     for (int64_t c = 0; c < t.categorical; c++) {
       token += t.width;

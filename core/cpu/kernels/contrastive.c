@@ -12,9 +12,9 @@ typedef struct {
   float sharpness; /* 1 / temperature */
   float *z;        /* [n, width] */
   int32_t *row, *label;
-  float *spread;    /* logsumexp over the other rows */
-  float *positives; /* how many other rows share the label */
-  float *bands;     /* scratch: [BAND, n + width] a worker */
+  float *spread;      /* logsumexp over the other rows */
+  float *positives;   /* how many other rows share the label */
+  float *bands;       /* scratch: [BAND, n + width] a worker */
   float *push, *pull; /* backward: g, and g / positives; 0 for a row without a loss */
 } contrast;
 
@@ -40,7 +40,8 @@ static void place_saved(contrast *c) {
 static float *similarities(const contrast *c, hm_range rows) {
   float *s = c->bands + BAND * (c->n + c->width) * rows.worker;
   hm_matrix band = {c->z + rows.first * c->width, c->width, false}, all = {c->z, c->width, true};
-  hm_dnnl_multiply(&(hm_product){rows.last - rows.first, c->n, c->width, band, all, s, c->n, false});
+  hm_dnnl_multiply(
+      &(hm_product){rows.last - rows.first, c->n, c->width, band, all, s, c->n, false});
   return s;
 }
 

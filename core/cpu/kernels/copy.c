@@ -76,7 +76,11 @@ static bool cat(hm_call *call) {
 }
 
 const hm_kernel ISA(hm_copy_kernels)[] = {
-    {"cast", .forward = copy}, {"copy", .forward = copy},     {"to_index", .forward = to_index},
-    {"fill", .forward = fill}, {"arange", .forward = arange}, {"cat", .forward = cat},
+    {"cast", .forward = copy},
+    {"copy", .forward = copy},
+    {"to_index", .forward = to_index},
+    {"fill", .forward = fill},
+    {"arange", .forward = arange},
+    {"cat", .forward = cat},
     {0},
 };

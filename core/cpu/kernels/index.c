@@ -1,4 +1,5 @@
-/* Reading and writing by index. Writes run in index order, so repeated indices are deterministic. */
+/* Reading and writing by index. Writes run in index order, so repeated indices are deterministic.
+ */
 #include "cpu/kernels/kernels.h"
 #include "kernels/convert.h"
 
@@ -20,8 +21,12 @@ typedef struct {
 static addressing addressing_of(const hm_call *call, bool per_element) {
   around_axis x = around(call->in[0], hm_axis(call, 0));
   int64_t picks = call->in[1]->size[per_element ? hm_axis(call, 0) : 0];
-  return (addressing){x,           picks, per_element ? 1 : x.inner, per_element ? x.inner : 1,
-                      per_element, hm_data(call->in[1])};
+  return (addressing){x,
+                      picks,
+                      per_element ? 1 : x.inner,
+                      per_element ? x.inner : 1,
+                      per_element,
+                      hm_data(call->in[1])};
 }
 
 /* The element of x where run number `run` starts. */

@@ -36,9 +36,11 @@ static void insert(lanes *l, int query, float score, int32_t position) {
   for (int64_t at = l->job->list - (int64_t)2 * LANES; at >= 0; at -= LANES) {
     vec own = *(vec *)(scores + at), before = *(loose_vec *)(scores + at - 1);
     ivec stays = own >= score, lands = before >= score;
-    *(vec *)(scores + at) = (vec)blend(stays, (ivec)own, blend(lands, (ivec)splat(score), (ivec)before));
-    *(ivec *)(found + at) = blend(stays, *(ivec *)(found + at),
-                                  blend(lands, position + (ivec){0}, *(loose_ivec *)(found + at - 1)));
+    *(vec *)(scores + at) =
+        (vec)blend(stays, (ivec)own, blend(lands, (ivec)splat(score), (ivec)before));
+    *(ivec *)(found + at) =
+        blend(stays, *(ivec *)(found + at),
+              blend(lands, position + (ivec){0}, *(loose_ivec *)(found + at - 1)));
   }
   l->worst[query / LANES][query % LANES] = scores[l->job->k - 1];
 }
@@ -137,7 +139,8 @@ static bool knn(hm_call *call) {
   job.list = LANES * (1 + hm_ceil_div(job.k, LANES));
   job.scratch_each = TILE_ROWS * (z->size[1] + 2 * job.list);
   job.scratch = hm_scratch(call, job.scratch_each * sizeof(vec) * hm_threads());
-  if (!job.scratch || !hm_leaves_build(&job.leaves, hm_data(z), z->size[0], z->size[1])) return false;
+  if (!job.scratch || !hm_leaves_build(&job.leaves, hm_data(z), z->size[0], z->size[1]))
+    return false;
   hm_parallel(z->size[0], QUERIES, 0.01 * (double)hm_count(z) + 1e3, search_range, &job);
   hm_leaves_free(&job.leaves);
   return true;

@@ -80,7 +80,8 @@ static bool matmul(hm_call *call) {
   if (!job.a || !job.b) return false;
   job.bands = hm_ceil_div(m, band_rows(&job.first));
   double band_ns = 200 + row_ns(&job.first) * (double)m / (double)job.bands;
-  hm_parallel(hm_count(out) / (m * n) * job.bands, hm_grain(band_ns), band_ns, multiply_batch, &job);
+  hm_parallel(hm_count(out) / (m * n) * job.bands, hm_grain(band_ns), band_ns, multiply_batch,
+              &job);
   return hm_dnnl_succeeded();
 }
 
@@ -149,7 +150,8 @@ static void forward_band(const void *context, hm_range rows) {
                   (rows.last - rows.first) * l->in);
   multiply_band(&l->product, rows);
   float *y = l->product.c;
-  for (int64_t row = rows.first; bias && row < rows.last; row++) add_to(y + row * l->out, bias, l->out);
+  for (int64_t row = rows.first; bias && row < rows.last; row++)
+    add_to(y + row * l->out, bias, l->out);
   int64_t first = rows.first * l->out, last = rows.last * l->out;
   if (l->activation == HM_RELU)
     for (int64_t i = first; i < last; i++) y[i] = hm_relu(y[i]);
@@ -163,8 +165,9 @@ static bool linear(hm_call *call) {
   if (!hm_save(call, place_saved(&l, NULL))) return false;
   place_saved(&l, hm_data(call->saved));
   if (l.bf16) round_to_bf16(l.weight16, hm_data(call->in[1]), l.in * l.out);
-  l.product = (hm_product){l.rows, l.out, l.in, input_matrix(&l), weight_matrix(&l, true),
-                           hm_data(call->out), l.out, l.bf16};
+  l.product = (hm_product){
+      l.rows, l.out, l.in, input_matrix(&l), weight_matrix(&l, true), hm_data(call->out),
+      l.out,  l.bf16};
   hm_parallel(l.rows, band_rows(&l.product), row_ns(&l.product), forward_band, &l);
   return hm_dnnl_succeeded();
 }
@@ -192,13 +195,15 @@ static bool linear_backward(hm_call *call) {
   l.delta = l.activation == HM_IDENTITY ? hm_data(call->grad) : hm_scratch(call, bytes);
   if (l.bf16) l.delta16 = hm_scratch(call, bytes / 2);
   hm_matrix delta = {l.bf16 ? (void *)l.delta16 : l.delta, l.out, false};
-  l.product = (hm_product){l.rows, l.in, l.out, delta, weight_matrix(&l, false),
-                           hm_data(call->grad_in[0]), l.in, l.bf16};
+  l.product =
+      (hm_product){l.rows, l.in,  l.out, delta, weight_matrix(&l, false), hm_data(call->grad_in[0]),
+                   l.in,   l.bf16};
   int64_t band = band_rows(&l.product), bands = hm_ceil_div(l.rows, band);
   l.bias_partials = hm_scratch(call, bands * l.out * sizeof(float));
   if (hm_failed()) return false;
 
-  hm_parallel(l.rows, band, l.product.c ? row_ns(&l.product) : 0.2 * (double)l.out, backward_band, &l);
+  hm_parallel(l.rows, band, l.product.c ? row_ns(&l.product) : 0.2 * (double)l.out, backward_band,
+              &l);
   sum_partials(l.bias_partials, bands, l.out);
   set_gradient(call, 2, l.bias_partials);
   delta.transposed = true;

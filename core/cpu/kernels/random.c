@@ -103,7 +103,9 @@ static void shuffle_range(const void *context, hm_range range) {
   }
 }
 
-static bool shuffle(hm_call *call) { return for_items(call, hm_count(call->out), 40, shuffle_range); }
+static bool shuffle(hm_call *call) {
+  return for_items(call, hm_count(call->out), 40, shuffle_range);
+}
 
 const hm_kernel ISA(hm_random_kernels)[] = {
     {"uniform", .forward = uniform},

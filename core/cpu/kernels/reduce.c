@@ -4,7 +4,9 @@
 #include "cpu/kernels/kernels.h"
 #include "kernels/convert.h"
 
-static around_axis input_shape(const hm_call *call) { return around(call->in[0], hm_axis(call, 0)); }
+static around_axis input_shape(const hm_call *call) {
+  return around(call->in[0], hm_axis(call, 0));
+}
 
 static bool for_lines(const hm_call *call, double element_ns, hm_task *task) {
   around_axis shape = input_shape(call);
@@ -76,7 +78,8 @@ static void argmin_lines(const void *call, hm_range range) { find_extremes(call,
 static bool argmax(hm_call *call) { return for_lines(call, 1, argmax_lines); }
 static bool argmin(hm_call *call) { return for_lines(call, 1, argmin_lines); }
 
-/* Stable sort by the high 32 bits: insertion for short lines, else a radix sort a byte at a time. */
+/* Stable sort by the high 32 bits: insertion for short lines, else a radix sort a byte at a time.
+ */
 static void sort_by_key(uint64_t *items, uint64_t *spare, int64_t n) {
   if (n <= 48) {
     for (int64_t i = 1, j; i < n; i++) {

@@ -53,7 +53,8 @@ static bool block_shape(const hm_call *call, hm_tensor *out) {
          expect_positive("eps", call->attr[HM_BLOCK_EPS]);
 }
 
-static hm_tensor *layer(const hm_call *call, const char *op, int weight, hm_tensor *x, double attr) {
+static hm_tensor *layer(const hm_call *call, const char *op, int weight, hm_tensor *x,
+                        double attr) {
   return HM_OP(op, .in = {x, call->in[weight], call->in[weight + 1]}, .attr = {attr});
 }
 

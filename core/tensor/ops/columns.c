@@ -25,7 +25,8 @@ static hm_tensor *embedding_sum_composed(const hm_call *call) {
 static bool tokens_shape(const hm_call *call, hm_tensor *out) {
   hm_tensor *const *in = call->in;
   if (!expect_dims("numbers", in[HM_TOKENS_NUMBERS], 2) ||
-      !expect_dims("codes", in[HM_TOKENS_CODES], 2) || !expect_dims("table", in[HM_TOKENS_TABLE], 2))
+      !expect_dims("codes", in[HM_TOKENS_CODES], 2) ||
+      !expect_dims("table", in[HM_TOKENS_TABLE], 2))
     return false;
   if (!in[HM_TOKENS_MISSING] != !in[HM_TOKENS_ABSENT])
     return HM_FAIL("'missing' and 'absent' go together");
@@ -46,10 +47,11 @@ static hm_tensor *tokens_composed(const hm_call *call) {
   hm_tensor *numeric = mul(unsqueeze(in[HM_TOKENS_NUMBERS], 3), in[HM_TOKENS_SCALE]);
   if (in[HM_TOKENS_MISSING])
     numeric = add(numeric, mul(unsqueeze(in[HM_TOKENS_MISSING], 3), in[HM_TOKENS_ABSENT]));
-  hm_tensor *class = shaped_like("expand", in[HM_TOKENS_CLASS],
-                                 SHAPE(in[HM_TOKENS_NUMBERS]->size[0], 1, -1));
+  hm_tensor *class =
+      shaped_like("expand", in[HM_TOKENS_CLASS], SHAPE(in[HM_TOKENS_NUMBERS]->size[0], 1, -1));
   hm_tensor *categorical = look_up(in[HM_TOKENS_TABLE], in[HM_TOKENS_CODES]);
-  return add(HM_OP("cat", .in = {class, numeric, categorical}, .attr = {2}), in[HM_TOKENS_POSITION]);
+  return add(HM_OP("cat", .in = {class, numeric, categorical}, .attr = {2}),
+             in[HM_TOKENS_POSITION]);
 }
 
 const hm_op hm_column_ops[] = {

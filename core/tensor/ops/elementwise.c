@@ -1,7 +1,9 @@
 /* Elementwise ops. Their arithmetic is in kernels/elementwise.h. */
 #include "tensor/ops/formula.h"
 
-static bool binary_shape(const hm_call *call, hm_tensor *out) { return broadcast(out, call->in[1]); }
+static bool binary_shape(const hm_call *call, hm_tensor *out) {
+  return broadcast(out, call->in[1]);
+}
 
 static bool compare_shape(const hm_call *call, hm_tensor *out) {
   out->dtype = HM_U8;
@@ -33,7 +35,9 @@ static void sqrt_gradient(hm_call *call) { over(call, add(call->out, call->out))
 static void sin_gradient(hm_call *call) { times(call, unary("cos", call->in[0])); }
 static void cos_gradient(hm_call *call) { times(call, unary("neg", unary("sin", call->in[0]))); }
 static void erf_gradient(hm_call *call) { times(call, bell(call, M_2_SQRTPI, 1)); }
-static void tanh_gradient(hm_call *call) { times(call, one_minus(call, mul(call->out, call->out))); }
+static void tanh_gradient(hm_call *call) {
+  times(call, one_minus(call, mul(call->out, call->out)));
+}
 static void relu_gradient(hm_call *call) { times(call, unary("sign", call->out)); }
 
 static void sigmoid_gradient(hm_call *call) {

@@ -15,7 +15,9 @@ static inline hm_tensor *where(hm_tensor *mask, hm_tensor *a, hm_tensor *b) {
   return HM_OP("where", .in = {mask, a, b});
 }
 
-static inline hm_tensor *matmul(hm_tensor *a, hm_tensor *b) { return HM_OP("matmul", .in = {a, b}); }
+static inline hm_tensor *matmul(hm_tensor *a, hm_tensor *b) {
+  return HM_OP("matmul", .in = {a, b});
+}
 
 /* One f32 on the call's device. */
 static inline hm_tensor *number(const hm_call *call, double value) {

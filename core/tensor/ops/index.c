@@ -21,7 +21,9 @@ static bool write_shape(const hm_call *call, bool (*read_shape)(const hm_call *,
   hm_tensor read = *call->in[0];
   if (call->attr[1] && read.dtype != HM_F32 && read.dtype != HM_I32)
     return HM_FAIL("sums need f32 or i32, got %s", hm_dtype_name(read.dtype));
-  return read_shape(call, &read) && expect_shape("source", call->in[2], &read);
+  if (!read_shape(call, &read) || !expect_shape("source", call->in[2], &read)) return false;
+  return hm_count(call->in[0]) > 0 || hm_count(&read) == 0 ||
+         HM_FAIL("dimension %g of shape %s is empty", call->attr[0], HM_SHAPE(call->in[0]));
 }
 
 static bool put_shape(const hm_call *call, hm_tensor *out) {
@@ -70,7 +72,8 @@ const hm_op hm_index_ops[] = {
      .gradient = put_gradient},
     {"scatter", "x:s index:i source:s", "dim:d accumulate:b=0", WRITES, scatter_shape,
      .gradient = scatter_gradient},
-    /* The first `count` positions that are set, then zeros: the shape does not depend on the data. */
+    /* The first `count` positions that are set, then zeros: the shape does not depend on the data.
+     */
     {"nonzero", "mask:m", "count:i", .shape = nonzero_shape},
     {0},
 };

@@ -37,7 +37,8 @@ static hm_tensor *contrastive_composed(const hm_call *call) {
   hm_tensor *others = call->attr[1] ? sub(pairs, positive) : pairs;
 
   hm_tensor *s = divide(matmul(z, transpose(z, 1, 2)), number(call, call->attr[0]));
-  hm_tensor *spread = HM_OP("logsumexp", .in = {where(others, s, number(call, -1e30))}, .attr = {2});
+  hm_tensor *spread =
+      HM_OP("logsumexp", .in = {where(others, s, number(call, -1e30))}, .attr = {2});
   hm_tensor *positives = sum(positive, 2, false);
   hm_tensor *pull =
       divide(sum(mul(s, positive), 2, false), HM_OP("maximum", .in = {positives, number(call, 1)}));

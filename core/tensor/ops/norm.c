@@ -26,6 +26,7 @@ static hm_tensor *normalize_composed(const hm_call *call) {
 const hm_op hm_norm_ops[] = {
     {"layer_norm", "x:f weight:f bias:f", "eps:f=1e-5", HM_SAVES_INPUTS, norm_shape,
      .composed = layer_norm_composed},
-    {"normalize", "x:f", "eps:f=1e-12", HM_SAVES_INPUTS, norm_shape, .composed = normalize_composed},
+    {"normalize", "x:f", "eps:f=1e-12", HM_SAVES_INPUTS, norm_shape,
+     .composed = normalize_composed},
     {0},
 };

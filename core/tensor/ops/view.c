@@ -92,8 +92,10 @@ enum { ANY_VIEW = HM_VIEW | HM_STRIDED };
 const hm_op hm_view_ops[] = {
     {"reshape", "x:a", "shape:s", HM_VIEW, reshape_shape, .gradient = reshape_gradient},
     {"expand", "x:a", "shape:s", ANY_VIEW, expand_shape, .gradient = pass_gradient},
-    {"transpose", "x:a", "dim1:d dim2:d", ANY_VIEW, transpose_shape, .gradient = transpose_gradient},
-    {"narrow", "x:a", "dim:d first:i length:i", ANY_VIEW, narrow_shape, .gradient = narrow_gradient},
+    {"transpose", "x:a", "dim1:d dim2:d", ANY_VIEW, transpose_shape,
+     .gradient = transpose_gradient},
+    {"narrow", "x:a", "dim:d first:i length:i", ANY_VIEW, narrow_shape,
+     .gradient = narrow_gradient},
     {"squeeze", "x:a", "dim:d", ANY_VIEW, squeeze_shape, .gradient = reshape_gradient},
     {"unsqueeze", "x:a", "dim:i", ANY_VIEW, unsqueeze_shape, .gradient = reshape_gradient},
     {0},
