@@ -1,5 +1,5 @@
 std = "luajit"
-max_line_length = 100
+max_line_length = 110
 self = false -- a hook need not use its `self`
 ignore = { "581" } -- `not (x > 0)` is how a check also catches NaN
 

@@ -13,8 +13,7 @@ return {
   categorical = function(headers)
     local identifiers = {}
     for column, header in ipairs(headers) do
-      identifiers[#identifiers + 1] = (header:find("_id$") or header == "url_hash") and column
-        or nil
+      identifiers[#identifiers + 1] = (header:find("_id$") or header == "url_hash") and column or nil
     end
     return identifiers
   end,

@@ -50,9 +50,7 @@ local function difference(actual, expected, tolerance)
       return nil
     end
   end
-  return actual ~= expected
-      and (": expected %s, got %s"):format(tostring(expected), tostring(actual))
-    or nil
+  return actual ~= expected and (": expected %s, got %s"):format(tostring(expected), tostring(actual)) or nil
 end
 
 -- Asserts that numbers, nested lists or tensors agree in shape and value. The tolerance (1e-5 by
@@ -68,13 +66,7 @@ end
 function support.fails(fragment, body, ...)
   local ok, message = pcall(body, ...)
   if ok or not tostring(message):find(fragment, 1, true) then
-    error(
-      ("expected an error containing %q, got %s"):format(
-        fragment,
-        ok and "none" or tostring(message)
-      ),
-      2
-    )
+    error(("expected an error containing %q, got %s"):format(fragment, ok and "none" or tostring(message)), 2)
   end
   return message
 end
@@ -115,12 +107,7 @@ function support.program(args)
   end
   support.write(folder .. "/in", args.input or "")
   local at = quote(folder)
-  local command = ("%s <%s/in >%s/out 2>%s/err; echo $?"):format(
-    table.concat(words, " "),
-    at,
-    at,
-    at
-  )
+  local command = ("%s <%s/in >%s/out 2>%s/err; echo $?"):format(table.concat(words, " "), at, at, at)
   local pipe = assert(io.popen(command))
   local status = pipe:read("*n")
   pipe:close()

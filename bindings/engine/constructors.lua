@@ -87,9 +87,7 @@ function constructors.arange(first, last, step)
     errors.raise("arange: takes numbers, and a step that is not 0")
   end
   local count = math.max(math.floor((last - first) / step + 1e-9) + 1, 0)
-  local whole = first % 1 == 0
-    and step % 1 == 0
-    and math.max(math.abs(first), math.abs(last)) < 2 ^ 31
+  local whole = first % 1 == 0 and step % 1 == 0 and math.max(math.abs(first), math.abs(last)) < 2 ^ 31
   return ops.arange_(create.zeros({ count }, whole and "i32" or "f32"), first, step)
 end
 

@@ -113,7 +113,7 @@ end
 
 ---Calls a function that may be the user's. `return f(x)` leaves no frame behind, so an error in
 ---such a call would otherwise point nowhere.
----@param hook function
+---@param hook any a function or a module
 ---@param ... any
 ---@return any ...
 function errors.call_hook(hook, ...)

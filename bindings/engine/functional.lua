@@ -3,6 +3,7 @@ local errors = require("halfmoon.engine.errors")
 local handles = require("halfmoon.engine.handles")
 local names = require("halfmoon.engine.names")
 local ops = require("halfmoon.engine.ops")
+local Tensor = require("halfmoon.engine.tensor.basic")
 
 local functional = {}
 
@@ -43,7 +44,9 @@ end
 ---@param target hm.Operand labels [N], where 0 gives no loss, or probabilities [N, K]
 ---@return hm.Tensor losses [N]
 function functional.cross_entropy(logits, target)
-  if not handles.is_tensor(target) or target:dim() ~= 2 then
+  if
+    not handles.is_tensor(target) or Tensor.dim(target --[[@as hm.Tensor]]) ~= 2
+  then
     return ops.cross_entropy(logits, target)
   end
   ---@cast target hm.Tensor

@@ -133,6 +133,7 @@ end
 ---@param pointer ffi.cdata*
 ---@return hm.Tensor
 function handles.result(pointer)
+  ---@type any
   local tensor = handles.own(pointer)
   track(tensor.hm_slot)
   return tensor

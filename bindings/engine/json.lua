@@ -2,6 +2,7 @@
 local ffi = require("ffi")
 local C = require("halfmoon.engine.library")
 local errors = require("halfmoon.engine.errors")
+local names = require("halfmoon.engine.names")
 
 ffi.cdef([[
   typedef struct { int type; size_t refcount; } json_t;
@@ -38,23 +39,22 @@ local function build(value, depth)
   elseif kind == "boolean" then
     return value and C.json_true() or C.json_false()
   elseif kind == "number" and math.abs(value) < math.huge then
-    return value % 1 == 0 and math.abs(value) <= 2 ^ 53 and C.json_integer(value)
-      or C.json_real(value)
+    return value % 1 == 0 and math.abs(value) <= 2 ^ 53 and C.json_integer(value) or C.json_real(value)
   elseif kind == "number" or rawequal(value, json.null) then
     return C.json_null()
   elseif kind ~= "table" or depth > DEEPEST then
     return nil
   end
   local is_list = #value > 0 or (next(value) == nil and not rawequal(value, json.empty_object))
+  if is_list and #names.sorted(value) ~= #value then
+    return nil
+  end
   local node = is_list and C.json_array() or C.json_object()
   for key, item in (is_list and ipairs or pairs)(value) do
     local child = build(item, depth + 1)
-    if
-      (
-        is_list and C.json_array_append_new(node, child)
-        or C.json_object_set_new(node, tostring(key), child)
-      ) ~= 0
-    then
+    local status = is_list and C.json_array_append_new(node, child)
+      or C.json_object_set_new(node, tostring(key), child)
+    if status ~= 0 then
       C.json_delete(node)
       return nil
     end
@@ -69,9 +69,7 @@ end
 function json.encode(value, digits)
   local node = build(value, 1)
   if node == nil then
-    errors.raise(
-      "JSON holds only numbers, booleans, UTF-8 strings and tables of them without cycles"
-    )
+    errors.raise("JSON holds only numbers, booleans, UTF-8 strings and tables of them without cycles")
   end
   local flags = SORT_KEYS + ENCODE_ANY + PRECISION_UNIT * (digits or 17)
   local length = C.json_dumpb(node, nil, 0, flags)

@@ -37,11 +37,7 @@ function helpers.attribute(value, default, label)
   if type(value) == "number" then
     return value
   elseif type(value) ~= "nil" or not default then
-    errors.raise(
-      "%s must be a number, got %s",
-      label,
-      is_tensor(value) and "a tensor" or type(value)
-    )
+    errors.raise("%s must be a number, got %s", label, is_tensor(value) and "a tensor" or type(value))
   end
   return default
 end
@@ -51,11 +47,7 @@ function helpers.flag(value, default, label)
   if type(value) == "boolean" then
     return value and 1 or 0
   elseif type(value) ~= "nil" or not default then
-    errors.raise(
-      "%s must be true or false, got %s",
-      label,
-      is_tensor(value) and "a tensor" or type(value)
-    )
+    errors.raise("%s must be true or false, got %s", label, is_tensor(value) and "a tensor" or type(value))
   end
   return default
 end
@@ -93,8 +85,7 @@ end
 local function source(name, inputs, attributes, in_place)
   local parameters, convert, fill = {}, {}, {}
   local function emit(lines, template, field, index, extra)
-    local values =
-      { v = field.name, i = index, label = ("%s: '%s'"):format(name, field.name), x = extra }
+    local values = { v = field.name, i = index, label = ("%s: '%s'"):format(name, field.name), x = extra }
     lines[#lines + 1] = template:gsub("%$(%a+)", values)
   end
   for i, field in ipairs(inputs) do
@@ -151,8 +142,7 @@ return setmetatable(ops, {
     end
     local inputs = parse(ffi.string(C.hm_op_get_inputs(op)))
     local code = source(name, inputs, parse(ffi.string(C.hm_op_get_attrs(op))), in_place == "_")
-    ops[key] =
-      assert(loadstring(code, "=[op " .. name .. "]"))(helpers, op, ffi.new("hm_arguments"))
+    ops[key] = assert(loadstring(code, "=[op " .. name .. "]"))(helpers, op, ffi.new("hm_arguments"))
     return ops[key]
   end,
 })

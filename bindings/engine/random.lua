@@ -70,22 +70,18 @@ end
 
 ---Whole numbers from `low` to `high`, both included.
 ---@param low integer
----@param high integer
+---@param high any an integer, or the shape when `low` is left out
 ---@param shape integer[]
 ---@return hm.Tensor
 ---@overload fun(high: integer, shape: integer[]): hm.Tensor
 function random.randint(low, high, shape)
   if type(high) == "table" then
-    low, high, shape = 1, low, high
+    return random.randint(1, low, high)
   end
   if type(low) ~= "number" or type(high) ~= "number" or type(shape) ~= "table" or low % 1 ~= 0 then
     errors.raise("randint: takes whole bounds and a shape, as in hm.randint(1, 6, { 10 })")
   elseif not (low <= high and low > -2 ^ 31 and high < 2 ^ 31) then
-    errors.raise(
-      "randint: needs bounds in rising order that fit in i32, got %.0f and %.0f",
-      low,
-      high
-    )
+    errors.raise("randint: needs bounds in rising order that fit in i32, got %.0f and %.0f", low, high)
   end
   return fill(ops.randint_, create.zeros(shape, "i32"), 0, high - low + 1):add_(low - 1)
 end

@@ -31,15 +31,12 @@ end
 ---@param wanted hm.Hardware
 local function apply(wanted)
   local threads = wanted.threads
-  if
-    threads and (type(threads) ~= "number" or threads % 1 ~= 0 or threads < 0 or threads > 256)
-  then
+  if threads and (type(threads) ~= "number" or threads % 1 ~= 0 or threads < 0 or threads > 256) then
     errors.wrong_call("'threads' must be a whole number from 0 to 256, got %s", tostring(threads))
   end
   if wanted.device then
     local best = C.hm_device_available(C.HM_CUDA) and C.HM_CUDA or C.HM_CPU
-    local device =
-      names.pick("device", { auto = best, cpu = C.HM_CPU, cuda = C.HM_CUDA }, wanted.device)
+    local device = names.pick("device", { auto = best, cpu = C.HM_CPU, cuda = C.HM_CUDA }, wanted.device)
     errors.check(C.hm_device_available(device))
     settings.device = device
   end
@@ -81,7 +78,7 @@ function settings.with(wanted, body, ...)
 end
 
 ---@param enabled boolean
----@param body function or a module
+---@param body function|hm.Module
 ---@param ... any
 ---@return any ...
 local function with_grad(enabled, body, ...)
@@ -93,7 +90,7 @@ local function with_grad(enabled, body, ...)
 end
 
 ---Calls `body(...)` without recording history.
----@param body function
+---@param body function|hm.Module
 ---@param ... any
 ---@return any ...
 function settings.no_grad(body, ...)
@@ -101,7 +98,7 @@ function settings.no_grad(body, ...)
 end
 
 ---Calls `body(...)` with history recorded, even inside `no_grad`.
----@param body function
+---@param body function|hm.Module
 ---@param ... any
 ---@return any ...
 function settings.enable_grad(body, ...)

@@ -57,8 +57,7 @@ function statistics.gaussian_mixture(x, components)
   errors.check(C.hm_mixture_fit(mixture, values, count, VARIANCE_FLOOR, ITERATIONS, TOLERANCE))
   local fitted = {}
   for c = 0, components - 1 do
-    fitted[c + 1] =
-      { weight = mixture.weight[c], mean = mixture.mean[c], variance = mixture.variance[c] }
+    fitted[c + 1] = { weight = mixture.weight[c], mean = mixture.mean[c], variance = mixture.variance[c] }
   end
   table.sort(fitted, function(a, b)
     return a.mean > b.mean

@@ -39,10 +39,8 @@ function TableFile.read(paths, format)
     match_case = CHOICES[format.match_case],
   })
   local c_paths = ffi.new("const char *[?]", #paths, paths)
-  local handle =
-    ffi.gc(errors.check(C.hm_table_read(c_paths, #paths, c_format)), C.hm_table_release)
-  local self =
-    { handle = handle, rows = C.hm_table_rows(handle), names = {}, notes = {}, noted = 0 }
+  local handle = ffi.gc(errors.check(C.hm_table_read(c_paths, #paths, c_format)), C.hm_table_release)
+  local self = { handle = handle, rows = C.hm_table_rows(handle), names = {}, notes = {}, noted = 0 }
   self.digest = ffi.string(C.hm_table_get_digest(handle))
   for column = 1, C.hm_table_columns(handle) do
     self.names[column] = ffi.string(C.hm_table_get_name(handle, column))

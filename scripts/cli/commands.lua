@@ -15,9 +15,7 @@ local function add_common(command)
 end
 
 local function add_training(command)
-  command
-    :option("--dataset", "A name from `halfmoon list datasets`, or a CSV or ARFF file.")
-    :count(1)
+  command:option("--dataset", "A name from `halfmoon list datasets`, or a CSV or ARFF file."):count(1)
   command:option("--labels", "A count (50), or a share of the training rows (5%).")
   command:option("--method", "A name or a Lua file. By default, fixmatch.")
   command:option("--rule", "A name or a Lua file. By default, the method's own.")
@@ -38,8 +36,7 @@ local function add_training(command)
 end
 
 local function make_parser()
-  local parser =
-    argparse("halfmoon", "Semi-supervised learning, scripted in Lua."):command_target("command")
+  local parser = argparse("halfmoon", "Semi-supervised learning, scripted in Lua."):command_target("command")
   parser:usage(table.concat({
     "Usage: halfmoon                     the REPL",
     "       halfmoon FILE.lua [ARG...]   a script; also halfmoon -e CODE",
@@ -66,10 +63,7 @@ local function make_parser()
   bench:argument("workload", "tabular.")
   bench:option("--model", "By default, the workload's own.")
   bench:option("--seconds", "How long to measure. By default, 3.")
-  bench
-    :option("--set", "numeric=N, categorical=N, or any option of a run.")
-    :argname("KEY=VALUE")
-    :count("*")
+  bench:option("--set", "numeric=N, categorical=N, or any option of a run."):argname("KEY=VALUE"):count("*")
   return parser
 end
 

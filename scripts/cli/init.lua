@@ -2,8 +2,7 @@
 local errors = require("halfmoon.engine.errors")
 
 ---Options that may come before a script or `-e`.
-local HARDWARE =
-  { ["--device"] = "device", ["--precision"] = "precision", ["--threads"] = "threads" }
+local HARDWARE = { ["--device"] = "device", ["--precision"] = "precision", ["--threads"] = "threads" }
 
 ---@param chunk function?
 ---@param problem string?

@@ -7,11 +7,7 @@ local DEEPEST, MOST_ENTRIES, LINE = 3, 40, 80
 local function summary(value)
   if type(value) == "string" then
     return ("%q"):format(value)
-  elseif
-    handles.is_tensor(value)
-    and handles.is_live(value)
-    and (value:dim() > 1 or value:numel() > 10)
-  then
+  elseif handles.is_tensor(value) and handles.is_live(value) and (value:dim() > 1 or value:numel() > 10) then
     return ("tensor %s %s"):format(value.dtype, value:shape_text())
   end
   return (tostring(value):match("[^\n]*"))
@@ -29,12 +25,10 @@ local function render(value, depth)
   end
   local entries, keys = {}, names.sorted(value)
   for i = 1, math.min(#keys, MOST_ENTRIES) do
-    local label = keys[i] == i and ""
-      or (type(keys[i]) == "string" and "%s = " or "[%s] = "):format(keys[i])
+    local label = keys[i] == i and "" or (type(keys[i]) == "string" and "%s = " or "[%s] = "):format(keys[i])
     entries[i] = label .. render(value[keys[i]], depth + 1)
   end
-  entries[#entries + 1] = #keys > MOST_ENTRIES and ("... %d more"):format(#keys - MOST_ENTRIES)
-    or nil
+  entries[#entries + 1] = #keys > MOST_ENTRIES and ("... %d more"):format(#keys - MOST_ENTRIES) or nil
   local flat, indent = "{ " .. table.concat(entries, ", ") .. " }", ("  "):rep(depth)
   if #flat <= LINE and not flat:find("\n") then
     return #keys == 0 and "{}" or flat

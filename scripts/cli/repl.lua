@@ -60,9 +60,7 @@ end
 ---@param line string
 ---@return string
 local function without_local(line)
-  return line:match("^%s*local%s+(function%s.*)")
-    or line:match("^%s*local%s+([%w_,%s]+=.*)")
-    or line
+  return line:match("^%s*local%s+(function%s.*)") or line:match("^%s*local%s+([%w_,%s]+=.*)") or line
 end
 
 ---Runs an entry, or returns it if it needs more lines.

@@ -11,12 +11,8 @@ local Run = require("halfmoon.train.run")
 
 local MOST_ROWS = 10000
 -- Commas in these are part of the value.
-local NOT_GRIDS = {
-  ["data.categorical"] = true,
-  ["data.numeric"] = true,
-  ["data.drop"] = true,
-  ["data.separator"] = true,
-}
+local NOT_GRIDS =
+  { ["data.categorical"] = true, ["data.numeric"] = true, ["data.drop"] = true, ["data.separator"] = true }
 
 ---Each of `cells`, once for every value of the field `key`.
 ---@param cells table[]
@@ -47,11 +43,7 @@ local function learners(given)
     takes_rule = takes_rule or open
     for _, pair in
       ipairs(
-        cross(
-          { { method = method or choice, rule = rule } },
-          "rule",
-          open and options.list(given.rule) or {}
-        )
+        cross({ { method = method or choice, rule = rule } }, "rule", open and options.list(given.rule) or {})
       )
     do
       listed[#listed + 1] = pair
@@ -73,11 +65,7 @@ local function plan(given)
     cells = cross(cells, key, options.list(given[key]))
   end
   for _, key in ipairs(names.sorted(set)) do
-    grid = cross(
-      grid,
-      key,
-      (NOT_GRIDS[key] or set[key] == "") and { set[key] } or options.list(set[key])
-    )
+    grid = cross(grid, key, (NOT_GRIDS[key] or set[key] == "") and { set[key] } or options.list(set[key]))
   end
 
   local rows, known = {}, {}
@@ -107,8 +95,7 @@ local function source_cache()
   return function(resolved)
     local wanted = { resolved.data.name }
     for _, name in ipairs(names.sorted(resolved.data.options)) do
-      wanted[#wanted + 1] = type(resolved.data.options[name]) == "string"
-          and resolved.data.options[name]
+      wanted[#wanted + 1] = type(resolved.data.options[name]) == "string" and resolved.data.options[name]
         or nil
     end
     if key ~= table.concat(wanted, "\0") then
@@ -128,8 +115,7 @@ local function run_row(planned, seeds, read)
     for _, key in ipairs({ "dataset", "notes", "labels", "method", "rule", "model", "metric" }) do
       row[key] = result[key]
     end
-    row.scores[i], validations[i], row.seconds =
-      result.test, result.validation, row.seconds + result.seconds
+    row.scores[i], validations[i], row.seconds = result.test, result.validation, row.seconds + result.seconds
   end
   row.validation = interval.of(validations)
   row.mean, row.deviation = interval.of(row.scores)

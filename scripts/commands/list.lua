@@ -8,13 +8,11 @@ local KINDS = { datasets = "dataset", models = "model", methods = "method", rule
 ---@param given string|{ [1]: string?, kind: string? }
 ---@return { names: string[], details: table<string, { about: string, options: table? }> }
 return function(given)
-  local kind =
-    names.pick("list", KINDS, type(given) == "table" and (given.kind or given[1]) or given)
+  local kind = names.pick("list", KINDS, type(given) == "table" and (given.kind or given[1]) or given)
   local listing = { names = definition.list(kind), details = {} }
   for _, name in ipairs(listing.names) do
     local found = definition.find(kind, name)
-    listing.details[name] =
-      { about = found.about, options = found.options and options.merge(found.options) }
+    listing.details[name] = { about = found.about, options = found.options and options.merge(found.options) }
   end
   return listing
 end

@@ -90,8 +90,7 @@ local function class_shares(source, sizes, labels, options)
       left[class], held_out = left[class] - share, held_out + share
     end
   end
-  shares[3] =
-    apportion(label_count(labels, #source.labels - held_out, known - held_out, #sizes), left, left)
+  shares[3] = apportion(label_count(labels, #source.labels - held_out, known - held_out, #sizes), left, left)
   return shares
 end
 

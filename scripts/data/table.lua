@@ -67,8 +67,7 @@ local function find_column(headers, wanted, place)
   for _, fold in ipairs({ tostring, string.lower }) do
     local found = {}
     for column, header in ipairs(headers) do
-      found[#found + 1] = type(wanted) == "string" and fold(header) == fold(wanted) and column
-        or nil
+      found[#found + 1] = type(wanted) == "string" and fold(header) == fold(wanted) and column or nil
     end
     if #found > 1 then
       errors.wrong_call(
@@ -88,7 +87,7 @@ local function find_column(headers, wanted, place)
   elseif number or table.concat(headers) == "" then
     errors.wrong_call("%s has no column '%s'; give a number from 1 to %d", place, wanted, #headers)
   end
-  return errors.wrong_call("%s: %s", place, names.unknown("column", wanted, headers))
+  return errors.wrong_call("%s: %s", place, names.unknown("column", wanted, headers)) --[[@as integer]]
 end
 
 ---@return table<integer, hm.ColumnKind> kinds
@@ -101,8 +100,7 @@ local function choose_columns(choice, headers, place, remarks)
   end
   -- pandas and R write their row numbers first, under an empty heading.
   if headers[1] == "" and (headers[2] or "") ~= "" then
-    kinds[1], remarks[#remarks + 1] =
-      "skipped", place .. ": left out column 1, which has no heading"
+    kinds[1], remarks[#remarks + 1] = "skipped", place .. ": left out column 1, which has no heading"
   end
   for _, lists in ipairs({ choice.descriptor, choice.options }) do
     for _, list in ipairs({ "numeric", "categorical", "drop" }) do
@@ -171,8 +169,8 @@ function modality.read(choice, paths)
     )
   elseif #classes < 2 or #classes > math.min(known / 3, MOST_CLASSES) then
     errors.raise(
-      "%s: the label, column %s, has %d different values in %d rows; it needs 2 to %d classes, with 3 rows a class "
-        .. "on average (--label picks another column)",
+      "%s: the label, column %s, has %d different values in %d rows; it needs 2 to %d classes, "
+        .. "with 3 rows a class on average (--label picks another column)",
       place,
       column,
       #classes,
@@ -180,15 +178,9 @@ function modality.read(choice, paths)
       MOST_CLASSES
     )
   elseif choice.path then
-    remarks[#remarks + 1] = ("%s: %d rows (%d labelled), %d numeric and %d categorical columns, %d classes in column %s"):format(
-      place,
-      file.rows,
-      known,
-      counts.numeric,
-      counts.categorical,
-      #classes,
-      column
-    )
+    local found = "%s: %d rows (%d labelled), %d numeric and %d categorical columns, %d classes in column %s"
+    remarks[#remarks + 1] =
+      found:format(place, file.rows, known, counts.numeric, counts.categorical, #classes, column)
   end
 
   local differs = difference(descriptor, file)
@@ -201,15 +193,10 @@ function modality.read(choice, paths)
     remarks = remarks,
     digest = file.digest .. "/" .. label,
     encode = function(training, chosen)
-      local encoding = {
-        label = label,
-        clip = chosen.clip,
-        min_count = chosen.min_count,
-        max_levels = chosen.max_levels,
-      }
+      local encoding =
+        { label = label, clip = chosen.clip, min_count = chosen.min_count, max_levels = chosen.max_levels }
       local rows, vocabulary = file:encode(training, encoding)
-      local input =
-        { numeric = counts.numeric, categorical = counts.categorical, vocabulary = vocabulary }
+      local input = { numeric = counts.numeric, categorical = counts.categorical, vocabulary = vocabulary }
       input.missing = rows.missing ~= nil
       return Rows.new(rows), input
     end,

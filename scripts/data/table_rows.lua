@@ -70,15 +70,7 @@ function Rows:swap(index, p)
   local key, step, for_numbers = random.next_draw()
   local for_codes = select(3, random.next_draw())
   return map(self, function(field, name)
-    return ops.swap_noise(
-      field,
-      index,
-      key,
-      step,
-      name == "codes" and for_codes or for_numbers,
-      0,
-      p
-    )
+    return ops.swap_noise(field, index, key, step, name == "codes" and for_codes or for_numbers, 0, p)
   end)
 end
 

@@ -86,19 +86,14 @@ function dast:loss(model, batch)
     self:observe(model, batch.weak)
     return hm.cross_entropy(logits, batch.y):mean()
       + o.contrast * self:contrast(model:project(features), batch.y):mean()
-  elseif
-    not self.y_p or after_warmup % math.ceil(math.max(o.refresh_epochs * self.epoch, 1)) == 0
-  then
+  elseif not self.y_p or after_warmup % math.ceil(math.max(o.refresh_epochs * self.epoch, 1)) == 0 then
     self:refresh(model)
   end
 
   local x, u, both = model:outputs(batch.x, batch.weak)
   local z = model:project(both.features):split({ #batch.y, #index })
   local guess = self:judge(u)
-  local y_c = (guess.target:dim() == 2 and guess.target:argmax(2) or guess.target):where(
-    guess.weight,
-    0
-  )
+  local y_c = (guess.target:dim() == 2 and guess.target:argmax(2) or guess.target):where(guess.weight, 0)
   local y_p = { target = self.y_p[index] }
   y_p.weight = y_p.target:bool():float()
   self:track("propagated", y_p)

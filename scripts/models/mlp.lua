@@ -37,10 +37,6 @@ return hm.model({
   name = "mlp",
   about = "a multilayer perceptron; the default for tables",
   options = { width = 128, depth = 2, dropout = 0.25 },
-  limits = {
-    width = { 1, 2 ^ 16, whole = true },
-    depth = { 1, 100, whole = true },
-    dropout = { 0, 0.99 },
-  },
+  limits = { width = { 1, 2 ^ 16, whole = true }, depth = { 1, 100, whole = true }, dropout = { 0, 0.99 } },
   build = MLP,
 })

@@ -12,8 +12,7 @@ local Transformer = nn.module({
     local width, tokens = options.width, 1 + input.numeric + input.categorical
     self.features = width
     self.scale = nn.Parameter(hm.randn(input.numeric, width) * options.spread)
-    self.absent = input.missing and nn.Parameter(hm.randn(input.numeric, width) * options.spread)
-      or nil
+    self.absent = input.missing and nn.Parameter(hm.randn(input.numeric, width) * options.spread) or nil
     self.table = nn.Parameter(hm.randn(input.vocabulary, width) * options.spread)
     self.class = nn.Parameter(hm.randn(width) * 0.02)
     self.position = nn.Parameter(hm.randn(tokens, width) * options.spread)

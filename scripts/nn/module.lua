@@ -65,12 +65,7 @@ function Module:load_state_dict(tensors)
     if not handles.is_tensor(tensors[path]) then
       errors.raise("'%s' must be a tensor, got %s", path, type(tensors[path]))
     elseif not target:has_shape(tensors[path]:size()) then
-      errors.raise(
-        "'%s' has shape %s, got %s",
-        path,
-        target:shape_text(),
-        tensors[path]:shape_text()
-      )
+      errors.raise("'%s' has shape %s, got %s", path, target:shape_text(), tensors[path]:shape_text())
     end
   end
   for _, path in ipairs(names.sorted(own)) do

@@ -16,11 +16,12 @@ return module.define({
     if width % heads ~= 0 then
       errors.raise("TransformerBlock: %d heads do not divide a width of %d", heads, width)
     end
+    hidden = hidden or (4 * width)
     self.heads = heads
     self.norm1, self.norm2 = layers.LayerNorm(width), layers.LayerNorm(width)
     self.qkv, self.out = layers.Linear(width, 3 * width), layers.Linear(width, width)
-    self.up = layers.Linear(width, hidden or 4 * width)
-    self.down = layers.Linear(hidden or 4 * width, width)
+    self.up = layers.Linear(width, hidden)
+    self.down = layers.Linear(hidden, width)
   end,
 
   forward = function(self, x, first_only)

@@ -53,10 +53,7 @@ function Optimiser:add(parameters)
     if not (handles.is_tensor(parameter) and parameter.requires_grad) then
       errors.raise("parameter %d does not require a gradient; call :requires_grad_() on it", i)
     elseif C.hm_tensor_has_history(handles.pointer(parameter)) then
-      errors.raise(
-        "parameter %d is computed from others, so it gets no gradient; use hm.nn.Parameter",
-        i
-      )
+      errors.raise("parameter %d is computed from others, so it gets no gradient; use hm.nn.Parameter", i)
     elseif not known[parameter] then
       local at = #self.parameters + 1
       known[parameter], self.parameters[at], self.slots[at] = true, parameter, {}
@@ -78,8 +75,7 @@ function Optimiser:rate()
   if taken < o.warmup then
     return o.lr * math.min((taken + 1) / o.warmup, 1)
   end
-  return o.lr
-    * schedules[o.schedule](math.min((taken - o.warmup) / math.max(o.steps - o.warmup, 1), 1))
+  return o.lr * schedules[o.schedule](math.min((taken - o.warmup) / math.max(o.steps - o.warmup, 1), 1))
 end
 
 ---min(1, clip / the gradient's norm), without leaving the device.
@@ -118,10 +114,8 @@ end
 ---@param algorithm { options: table, limits: table<string, hm.Limit>, update: function }
 ---@return fun(parameters: hm.Module|hm.Tensor[], options?: table): hm.Optimiser
 return function(algorithm)
-  local metatable =
-    { __index = setmetatable({ update = algorithm.update }, { __index = Optimiser }) }
-  local defaults, limits =
-    options.merge(DEFAULTS, algorithm.options), options.merge(LIMITS, algorithm.limits)
+  local metatable = { __index = setmetatable({ update = algorithm.update }, { __index = Optimiser }) }
+  local defaults, limits = options.merge(DEFAULTS, algorithm.options), options.merge(LIMITS, algorithm.limits)
   return function(parameters, given)
     local resolved = options.resolve(defaults, given, limits)
     if resolved.schedule ~= "constant" and resolved.steps == 0 then

@@ -44,8 +44,7 @@ function gtr:pass_end()
     if not (c.weight > 0) then
       return -- collapsed: the base rule decides until the next pass
     end
-    mean[i], level[i], spread[i] =
-      c.mean, math.log(c.weight) - math.log(c.variance) / 2, 2 * c.variance
+    mean[i], level[i], spread[i] = c.mean, math.log(c.weight) - math.log(c.variance) / 2, 2 * c.variance
   end
   self.mixture = { mean = hm.tensor(mean), level = hm.tensor(level), spread = hm.tensor(spread) }
   self.group = self:classify(self.score):where(seen, 0)
@@ -89,8 +88,7 @@ function gtr:weigh(u)
   self.promoted[u.index] = group:eq(HARD):logical_and(u.score:gt(self.tau_gamma))
 
   local easy = early and group:eq(EASY):logical_and(u.score:gt(self.tau_beta)) or group:eq(EASY)
-  local decision, rows =
-    { weight = easy, target = u.label, loss = base.loss }, group:eq(SEMI_HARD):nonzero()
+  local decision, rows = { weight = easy, target = u.label, loss = base.loss }, group:eq(SEMI_HARD):nonzero()
   if #rows > 0 then
     self:transport(u, rows, decision)
   end

@@ -41,10 +41,7 @@ local function build_optimiser(model, train, steps)
   if train.optimiser == "sgd" then
     given.momentum, given.nesterov = 0.9, true
   end
-  return ({ sgd = optim.SGD, adam = optim.Adam, adamw = optim.AdamW })[train.optimiser](
-    model,
-    given
-  )
+  return ({ sgd = optim.SGD, adam = optim.Adam, adamw = optim.AdamW })[train.optimiser](model, given)
 end
 
 ---@param run hm.Run
@@ -55,8 +52,7 @@ return function(run, source)
   local epoch = math.max(SHORTEST_EPOCH, math.ceil(prepared.labelled / train.batch))
   run.data, run.monitor = prepared, Monitor.new(hidden_labels)
   run.steps = train.steps > 0 and train.steps or math.ceil(train.epochs * epoch)
-  run.pass =
-    math.max(1, math.min(LONGEST_PASS, math.ceil(prepared.unlabelled / train.unlabelled_batch)))
+  run.pass = math.max(1, math.min(LONGEST_PASS, math.ceil(prepared.unlabelled / train.unlabelled_batch)))
 
   local model = random.with(config.seed, "weights", 0, build_model, config.model, prepared)
   local optimiser = build_optimiser(model, train, run.steps)
@@ -77,12 +73,6 @@ return function(run, source)
     },
   })
   local method = random.with(config.seed, "method", 0, start_method, run, task)
-  run.state = {
-    step = 0,
-    model = model,
-    optimiser = optimiser,
-    method = method,
-    sums = run.monitor.sums,
-    history = {},
-  }
+  run.state =
+    { step = 0, model = model, optimiser = optimiser, method = method, sums = run.monitor.sums, history = {} }
 end

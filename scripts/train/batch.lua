@@ -35,23 +35,13 @@ return function(run, step)
   end
   function makers.index()
     if data.unlabelled == 0 then
-      errors.raise(
-        "every training row is labelled, so this method has nothing to add; lower --labels"
-      )
+      errors.raise("every training row is labelled, so this method has nothing to add; lower --labels")
     end
     return sample(seed, "unlabelled rows", data.unlabelled, train.unlabelled_batch, step)
   end
   for name in pairs(data.views) do
     makers[name] = function(batch)
-      return random.with(
-        seed,
-        name .. " view",
-        step,
-        data.view,
-        data,
-        name,
-        batch.index + data.labelled
-      )
+      return random.with(seed, name .. " view", step, data.view, data, name, batch.index + data.labelled)
     end
   end
 

@@ -107,21 +107,13 @@ function checkpoint.load(path, identity)
   local readable, header = pcall(json.decode, note or "")
   if readable and type(header) == "table" and header.format and header.format ~= FORMAT then
     errors.raise("%s: checkpoint format %s needs a newer halfmoon", path, header.format)
-  elseif
-    not (readable and type(header) == "table" and type(header.run) == "table" and header.state)
-  then
+  elseif not (readable and type(header) == "table" and type(header.run) == "table" and header.state) then
     errors.raise("%s: not a halfmoon checkpoint", path)
   end
   -- An option that the file does not know is newer than the file.
   for _, key in ipairs(names.sorted(header.run)) do
     if header.run[key] ~= identity[key] then
-      errors.raise(
-        "%s: saved with %s = %s, but this run has %s",
-        path,
-        key,
-        header.run[key],
-        identity[key]
-      )
+      errors.raise("%s: saved with %s = %s, but this run has %s", path, key, header.run[key], identity[key])
     end
   end
   return { tree = header.state, tensors = tensors }

@@ -44,14 +44,12 @@ local settings = require("halfmoon.engine.settings")
 ---@field overrides hm.Overrides
 
 local config = {}
+local KEYS = [[dataset labels method rule model seed steps protocol set data label encoding
+  device precision threads quiet]]
 
 ---The names that `hm.run` takes.
 config.KEYS = {}
-for key in
-  ("dataset labels method rule model seed steps protocol set data label encoding device precision threads quiet"):gmatch(
-    "%S+"
-  )
-do
+for key in KEYS:gmatch("%S+") do
   config.KEYS[key] = true
 end
 
@@ -122,9 +120,7 @@ end
 ---@return hm.Config
 function config.resolve(given)
   if type(given) ~= "table" then
-    errors.wrong_call(
-      'a run takes a table of options, as in hm.run({ dataset = "digits", labels = 50 })'
-    )
+    errors.wrong_call('a run takes a table of options, as in hm.run({ dataset = "digits", labels = 50 })')
   end
   Overrides.refuse_unknown(given, config.KEYS)
   local protocol = given.protocol and names.pick("protocol", protocols, given.protocol) or {}

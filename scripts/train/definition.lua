@@ -12,11 +12,7 @@ local names = require("halfmoon.engine.names")
 local definition = {}
 
 local KINDS = {
-  rule = {
-    folder = "rules",
-    needs = "weigh",
-    hooks = { "init", "weigh", "loss", "criterion", "pass_end" },
-  },
+  rule = { folder = "rules", needs = "weigh", hooks = { "init", "weigh", "loss", "criterion", "pass_end" } },
   method = { folder = "methods", needs = "loss", hooks = { "init", "loss" } },
   model = { folder = "models", needs = "build", hooks = { "build" } },
   dataset = { folder = "datasets", hooks = {} },
@@ -34,9 +30,7 @@ local function check(kind, value, origin)
   for _, key in ipairs(names.sorted(value)) do
     -- A misspelt hook would never be called. Other functions are the author's helpers.
     for _, known in ipairs({ "options", unpack(hooks) }) do
-      if
-        value[known] == nil and names.distance(tostring(key), known) <= (#known > 5 and 2 or 1)
-      then
+      if value[known] == nil and names.distance(tostring(key), known) <= (#known > 5 and 2 or 1) then
         errors.raise("%s: %s", origin, names.unknown("field", key, { known }))
       end
     end

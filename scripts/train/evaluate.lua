@@ -39,8 +39,7 @@ function evaluate.score(model, part, metric)
   if not (loss < math.huge) then
     return 0 / 0, loss
   elseif metric == "auroc" then
-    return 100 * statistics.auroc(logits:select(2, 2) - logits:select(2, 1), part.labels:eq(2)),
-      loss
+    return 100 * statistics.auroc(logits:select(2, 2) - logits:select(2, 1), part.labels:eq(2)), loss
   end
   return 100 * logits:argmax(2):eq(part.labels):sum():item() / logits:size(1), loss
 end

@@ -74,14 +74,9 @@ end
 ---@return hm.Tensor
 function Method:unlabelled_loss(guess, output, decision)
   decision = decision or guess
-  local out = {
-    logits = output.logits,
-    features = output.features,
-    weight = decision.weight,
-    target = decision.target,
-  }
-  local losses = rules.criterion(self.rule, guess.u, out)
-    or functional.cross_entropy(out.logits, out.target)
+  local out =
+    { logits = output.logits, features = output.features, weight = decision.weight, target = decision.target }
+  local losses = rules.criterion(self.rule, guess.u, out) or functional.cross_entropy(out.logits, out.target)
   local total = rules.add_losses(self.rule, guess.u, out, losses:weighted(out.weight):mean())
   run_of(self).guess_used = true
   return guess.loss and total + guess.loss or total
@@ -142,8 +137,7 @@ return function(run, task)
   end
   local part, rule = run.config.method, run.config.rule
   local class = options.merge(part.definition, Method, { name = part.name, log = log })
-  local method =
-    { options = options.merge(part.options), rule = rule and rules.start(rule, task, log) }
+  local method = { options = options.merge(part.options), rule = rule and rules.start(rule, task, log) }
   setmetatable(method, { __index = class, run = run })
   if method.init then
     errors.call_hook(method.init, method, task)

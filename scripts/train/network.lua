@@ -50,8 +50,7 @@ function Network:outputs(...)
   local logits, features = self(#batches == 1 and batches[1] or batches[1].join(batches))
   for i, batch in ipairs(batches) do
     local count = batch:count()
-    outputs[i] =
-      { logits = logits:narrow(1, first, count), features = features:narrow(1, first, count) }
+    outputs[i] = { logits = logits:narrow(1, first, count), features = features:narrow(1, first, count) }
     first = first + count
   end
   outputs[#outputs + 1] = { logits = logits, features = features }

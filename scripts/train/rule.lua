@@ -36,10 +36,7 @@ end
 ---@param rule hm.Rule
 ---@param hook string
 local function refuse(rule, hook, format, ...)
-  error(
-    ("%s: rule '%s', %s: " .. format):format(errors.end_of(rule[hook]), rule.name, hook, ...),
-    0
-  )
+  error(("%s: rule '%s', %s: " .. format):format(errors.end_of(rule[hook]), rule.name, hook, ...), 0)
 end
 
 ---A loss term, which may be absent.
@@ -66,10 +63,7 @@ end
 local function check_target(rule, target, u)
   local rows, classes = u.logits:size(1), u.logits:size(2)
   if
-    not (
-      handles.is_tensor(target)
-      and (target:has_shape({ rows }) or target:has_shape({ rows, classes }))
-    )
+    not (handles.is_tensor(target) and (target:has_shape({ rows }) or target:has_shape({ rows, classes })))
   then
     refuse(
       rule,
@@ -178,10 +172,8 @@ end
 ---@return hm.Rule
 function rules.start(part, task, log)
   local class = options.merge(part.definition, Rule, { name = part.name, log = log })
-  local rule = {
-    options = options.merge(part.options),
-    base = part.base and rules.start(part.base, task, log),
-  }
+  local rule =
+    { options = options.merge(part.options), base = part.base and rules.start(part.base, task, log) }
   setmetatable(rule, { __index = class })
   if rule.init then
     errors.call_hook(rule.init, rule, task)

@@ -67,13 +67,8 @@ end
 ---@return string
 function Run:title()
   local rule, method = self.config.rule, self.config.method
-  local own_rule = rule and rule.name ~= method.definition.rule
-  return ("%s%s on %s, seed %d"):format(
-    method.name,
-    own_rule and ":" .. rule.name or "",
-    self.source.name,
-    self.config.seed
-  )
+  local own_rule = rule and rule.name ~= method.definition.rule and ":" .. rule.name
+  return ("%s%s on %s, seed %d"):format(method.name, own_rule or "", self.source.name, self.config.seed)
 end
 
 function Run:__tostring()
@@ -197,20 +192,10 @@ function Run:train(steps)
   local more = options.convert("steps", steps or self.steps, 0, { 0, whole = true })
   local started, last = C.hm_seconds(), math.min(self.state.step + more, self.steps)
   local progress = Progress.new(self:title(), self.state.step, last, self.config.quiet)
-  errors.finally(
-    function()
-      progress:clear()
-      self.seconds = self.seconds + C.hm_seconds() - started
-    end,
-    nil,
-    settings.with,
-    self.config.hardware,
-    settings.enable_grad,
-    train_until,
-    self,
-    last,
-    progress
-  )
+  errors.finally(function()
+    progress:clear()
+    self.seconds = self.seconds + C.hm_seconds() - started
+  end, nil, settings.with, self.config.hardware, settings.enable_grad, train_until, self, last, progress)
   return self
 end
 
@@ -269,11 +254,8 @@ end
 ---@return table<string, string>
 local function identity(self)
   local chosen, text = self.config, {}
-  local parts = {
-    method = chosen.method.name,
-    rule = chosen.rule and chosen.rule.name,
-    model = chosen.model.name,
-  }
+  local parts =
+    { method = chosen.method.name, rule = chosen.rule and chosen.rule.name, model = chosen.model.name }
   local split = { data = self.source.digest, labels = self.data.labelled, seed = chosen.seed }
   for key, value in pairs(options.merge(chosen.overrides.resolved, parts, split)) do
     text[key] = tostring(value)

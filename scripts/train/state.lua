@@ -17,10 +17,7 @@ function state.check(value, path, seen)
   seen = seen or {}
   if handles.is_tensor(value) then
     if not handles.is_live(value) then
-      errors.raise(
-        "%s was freed when its step ended, because it has a history; store its :detach()",
-        path
-      )
+      errors.raise("%s was freed when its step ended, because it has a history; store its :detach()", path)
     end
   elseif type(value) == "table" and not seen[value] then
     seen[value] = true

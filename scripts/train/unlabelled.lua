@@ -15,8 +15,7 @@ local settings = require("halfmoon.engine.settings")
 ---@field labelled hm.Prediction the labelled batch, whose `label` is the true one
 ---@field view fun(self: hm.Unlabelled, name: string, rows?: hm.Tensor): hm.Prediction
 
-local FIELDS =
-  { "features", "index", "label", "labelled", "logits", "probs", "score", "step", "view" }
+local FIELDS = { "features", "index", "label", "labelled", "logits", "probs", "score", "step", "view" }
 
 ---@param logits hm.Tensor
 ---@param features hm.Tensor

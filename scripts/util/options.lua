@@ -17,11 +17,7 @@ local function check_limit(name, value, limit)
       allowed[choice] = true
     end
     names.pick(name, allowed, value)
-  elseif
-    value < limit[1]
-    or value > (limit[2] or math.huge)
-    or (limit.whole and value % 1 ~= 0)
-  then
+  elseif value < limit[1] or value > (limit[2] or math.huge) or (limit.whole and value % 1 ~= 0) then
     local range = limit[2] and ("from %.10g to %.10g"):format(limit[1], limit[2])
       or ("of at least %g"):format(limit[1])
     errors.wrong_call(

@@ -89,10 +89,7 @@ describe("a table", function()
   end)
 
   it("keeps a last row whose category is called Total", function()
-    assert.same(
-      { 1, 2, 7 },
-      tables.read("kind,n,y\nTotal,1,0\nPartial,2,1\nTotal,7,1\n").columns[2]
-    )
+    assert.same({ 1, 2, 7 }, tables.read("kind,n,y\nTotal,1,0\nPartial,2,1\nTotal,7,1\n").columns[2])
   end)
 
   it("fills in a sparse ARFF row", function()

@@ -3,6 +3,10 @@ local errors = require("halfmoon.engine.errors")
 local hm = require("halfmoon")
 local support = require("tests.support")
 
+local function in_module(body)
+  return "hm.nn.module({ forward = function()\n " .. body .. "\n end })()()"
+end
+
 -- Each script should fail at the line marked "here".
 local SCRIPTS = {
   ["an operator"] = "local y = x + hm.ones(5) -- here",
@@ -18,9 +22,9 @@ local SCRIPTS = {
   ["a layer's constructor"] = "hm.nn.Linear(5, 2, { biass = true }) -- here",
   ["a layer under no_grad"] = "hm.no_grad(hm.nn.Linear(5, 2), x) -- here",
   ["a function under no_grad"] = "hm.no_grad(function()\n return x:sum(3) end) -- here",
-  ["a module of the user's"] = "hm.nn.module({ forward = function()\n x:sum(3) -- here\n return x\n end })()()",
-  ["a tail call in a module"] = "hm.nn.module({ forward = function()\n return hm.nn.Linear(5, 2)(x) -- here\n end })()()",
-  ["an unknown name in a tail call"] = "hm.nn.module({ forward = function()\n return x:to('f64') -- here\n end })()()",
+  ["a module of the user's"] = in_module("x:sum(3) -- here\n return x"),
+  ["a tail call in a module"] = in_module("return hm.nn.Linear(5, 2)(x) -- here"),
+  ["an unknown name in a tail call"] = in_module("return x:to('f64') -- here"),
   ["an optimiser"] = "hm.optim.SGD({ x }) -- here",
   ["backward"] = "x:backward() -- here",
 }
@@ -28,9 +32,7 @@ local SCRIPTS = {
 describe("an error points at the user's line", function()
   for name, body in pairs(SCRIPTS) do
     it("from " .. name, function()
-      local code = "local hm, x = ...\n"
-        .. body
-        .. (body:find("^return") and "" or "\nlocal last = 1")
+      local code = "local hm, x = ...\n" .. body .. (body:find("^return") and "" or "\nlocal last = 1")
       local _, breaks = code:match("^.*%-%- here"):gsub("\n", "")
       local chunk = assert(loadstring(code, "@mine.lua"))
       local _, message = pcall(errors.call_hook, chunk, hm, hm.ones(2, 3))
@@ -42,10 +44,8 @@ end)
 
 describe("the program", function()
   it("prints a script's error and exits with 1", function()
-    local script = support.write(
-      support.temporary_folder() .. "/s.lua",
-      "\nrequire('halfmoon').ones(2):sum(3)\n"
-    )
+    local script =
+      support.write(support.temporary_folder() .. "/s.lua", "\nrequire('halfmoon').ones(2):sum(3)\n")
     local status, out, err = support.program({ script })
     assert.same({ 1, "" }, { status, out })
     assert.matches("s.lua:2: sum: a tensor of shape [2] has no dimension 3", err, 1, true)

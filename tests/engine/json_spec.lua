@@ -5,10 +5,7 @@ describe("json", function()
   it("writes sorted keys, whole numbers plainly, and null for what is not finite", function()
     local value =
       { b = { 1, -2.5, 0 / 0, math.huge }, a = json.null, c = {}, d = json.empty_object, e = false }
-    assert.equal(
-      '{"a": null, "b": [1, -2.5, null, null], "c": [], "d": {}, "e": false}',
-      json.encode(value)
-    )
+    assert.equal('{"a": null, "b": [1, -2.5, null, null], "c": [], "d": {}, "e": false}', json.encode(value))
     assert.equal("0.333", json.encode(1 / 3, 3))
   end)
 

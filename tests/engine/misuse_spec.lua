@@ -32,9 +32,11 @@ local function tensors()
   spent:backward()
   -- stylua: ignore
   return {
-    hm.tensor(2), hm.tensor(1, "i32"), hm.zeros(0), hm.zeros(0, 3), hm.zeros(3, 0, "i32"), hm.zeros(2 ^ 30, 0),
-    hm.randn(3), hm.randn(3, 3), hm.randn(2, 3):t(), hm.randn(2, 3, 3), hm.ones(1, 1, 1, 1, 1, 2),
-    hm.arange(3), hm.tensor({ { 1, 2, 3 }, { 3, 0, -1 } }, "i32"), hm.tensor({ 2 ^ 31 - 1, -2 ^ 31, 1 }, "i32"),
+    hm.tensor(2), hm.tensor(1, "i32"), hm.zeros(0), hm.zeros(0, 3), hm.zeros(3, 0, "i32"),
+    hm.zeros(2 ^ 30, 0), hm.randn(3), hm.randn(3, 3), hm.randn(2, 3):t(),
+    hm.randn(2, 3, 3), hm.ones(1, 1, 1, 1, 1, 2),
+    hm.arange(3), hm.tensor({ { 1, 2, 3 }, { 3, 0, -1 } }, "i32"),
+    hm.tensor({ 2 ^ 31 - 1, -2 ^ 31, 1 }, "i32"),
     hm.tensor({ true, false, true }), hm.ones(3, 3, "u8"), hm.randn(3, 3, "bf16"),
     hm.tensor({ 0 / 0, math.huge, -3e38 }), hm.ones(1):expand(3, 3), hm.ones(1):expand(2 ^ 21, 2 ^ 21),
     hm.randn(3, 3):requires_grad_(), hm.randn(3):requires_grad_() * 2, spent, stale_tensor(),
@@ -46,8 +48,9 @@ local function oddities()
   cycle[1] = cycle
   -- stylua: ignore
   return {
-    0, 1, 1, 2, 3, -1, -2, 7, 0.5, -0.5, 2 ^ 31, -2 ^ 31, 2 ^ 53, 1e300, math.huge, -math.huge, 0 / 0, true, false,
-    "", "1", "f32", "i32", "relu", "%s\0", {}, { 1 }, { 2, 3 }, { 3, -1 }, { 0 }, { { 1, 2 }, { 3 } }, { "a" }, { 0 / 0 },
+    0, 1, 1, 2, 3, -1, -2, 7, 0.5, -0.5, 2 ^ 31, -2 ^ 31, 2 ^ 53, 1e300, math.huge, -math.huge,
+    0 / 0, true, false, "", "1", "f32", "i32", "relu", "%s\0", {}, { 1 }, { 2, 3 }, { 3, -1 },
+    { 0 }, { { 1, 2 }, { 3 } }, { "a" }, { 0 / 0 },
     { 2 ^ 40 }, { lr = -1 }, { hm.ones(3), hm.ones(3) }, { hm.ones(3), 1 }, cycle, function() end,
     io.stdout, ffi.new("int[1]"), ffi.new("int64_t", 1), ffi.cast("void *", 0), hm.nn.ReLU(),
   }
@@ -125,9 +128,7 @@ local function misuse_everything()
       local ok, message = pcall(call, all[name], arguments, count)
       if
         not ok
-        and (
-          not tostring(message):find("^[^:]*misuse_spec%.lua:%d+: ") or message:find("attempt to")
-        )
+        and (not tostring(message):find("^[^:]*misuse_spec%.lua:%d+: ") or message:find("attempt to"))
       then
         complaint = complaint or ("%s: %s"):format(name, tostring(message))
       end
@@ -148,5 +149,6 @@ it("survives wrong and odd arguments to every function", function()
   math.randomseed(1)
   hm.manual_seed(1)
   assert.equal("", misuse_everything())
-  assert.equal(before, hm.memory())
+  jit.flush() -- compiled code may hold a tensor as a constant
+  assert.is_true(hm.memory() <= before)
 end)

@@ -7,11 +7,7 @@ local nn, close, fails = hm.nn, support.close, support.fails
 describe("layers", function()
   it("Linear starts within 1 / sqrt(inputs) and applies its activation", function()
     local layer, x = nn.Linear(100, 50, { activation = "relu" }), hm.randn(3, 100)
-    close(
-      { layer.weight:max(), layer.weight:min(), layer.weight:std() },
-      { 0.1, -0.1, 0.1 / 3 ^ 0.5 },
-      2e-3
-    )
+    close({ layer.weight:max(), layer.weight:min(), layer.weight:std() }, { 0.1, -0.1, 0.1 / 3 ^ 0.5 }, 2e-3)
     close(layer(x), (x:matmul(layer.weight.T) + layer.bias):relu())
     assert.same(
       { 1, 1 },

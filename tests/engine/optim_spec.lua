@@ -21,27 +21,21 @@ local SHARE = {
 
 -- Minimises sum(w^4) / 4, whose gradient is w^3, in plain Lua.
 local function expected(name, o)
-  local w, average, first, second =
-    { unpack(START) }, { unpack(START) }, { 0, 0, 0, 0 }, { 0, 0, 0, 0 }
+  local w, average, first, second = { unpack(START) }, { unpack(START) }, { 0, 0, 0, 0 }, { 0, 0, 0, 0 }
   local decay, warmup = o.weight_decay or (name == "AdamW" and 0.01 or 0), o.warmup or 0
   local momentum, beta1, beta2, ema = o.momentum or 0, o.beta1 or 0.9, o.beta2 or 0.999, o.ema or 0
   for t = 1, STEPS do
     local done = o.steps and math.min((t - 1 - warmup) / (o.steps - warmup), 1)
-    local lr = (o.lr or 1e-3)
-      * (t <= warmup and t / warmup or SHARE[o.schedule or "constant"](done))
+    local lr = (o.lr or 1e-3) * (t <= warmup and t / warmup or SHARE[o.schedule or "constant"](done))
     local norm = math.sqrt(w[1] ^ 6 + w[2] ^ 6 + w[3] ^ 6 + w[4] ^ 6)
     for i = 1, #w do
-      local g = w[i] ^ 3 * math.min(1, (o.clip or math.huge) / norm)
-        + (name == "AdamW" and 0 or decay * w[i])
+      local g = w[i] ^ 3 * math.min(1, (o.clip or math.huge) / norm) + (name == "AdamW" and 0 or decay * w[i])
       if name == "SGD" then
         first[i] = momentum * first[i] + g
         w[i] = w[i] - lr * (o.nesterov and g + momentum * first[i] or first[i])
       else
-        first[i], second[i] =
-          beta1 * first[i] + (1 - beta1) * g, beta2 * second[i] + (1 - beta2) * g * g
-        local move = first[i]
-          / (1 - beta1 ^ t)
-          / (math.sqrt(second[i] / (1 - beta2 ^ t)) + (o.eps or 1e-8))
+        first[i], second[i] = beta1 * first[i] + (1 - beta1) * g, beta2 * second[i] + (1 - beta2) * g * g
+        local move = first[i] / (1 - beta1 ^ t) / (math.sqrt(second[i] / (1 - beta2 ^ t)) + (o.eps or 1e-8))
         w[i] = w[i] - lr * (move + (name == "AdamW" and decay * w[i] or 0))
       end
       average[i] = ema * average[i] + (1 - ema) * w[i]

@@ -23,8 +23,7 @@ end)
 describe("gaussian_mixture", function()
   it("recovers two components, the higher first", function()
     hm.manual_seed(1)
-    local fitted =
-      hm.gaussian_mixture(hm.cat({ hm.randn(3000) * 0.3, hm.randn(1000) * 0.2 + 2 }), 2)
+    local fitted = hm.gaussian_mixture(hm.cat({ hm.randn(3000) * 0.3, hm.randn(1000) * 0.2 + 2 }), 2)
     close(
       fitted,
       { { weight = 0.25, mean = 2, variance = 0.04 }, { weight = 0.75, mean = 0, variance = 0.09 } },
@@ -35,10 +34,7 @@ describe("gaussian_mixture", function()
   it("gives spare components no weight", function()
     local fitted = hm.gaussian_mixture(hm.full(5, 0.5), 3)
     close(fitted[1].weight + fitted[2].weight + fitted[3].weight, 1)
-    close(
-      { math.max(fitted[1].weight, fitted[2].weight, fitted[3].weight), fitted[1].mean },
-      { 1, 0.5 }
-    )
+    close({ math.max(fitted[1].weight, fitted[2].weight, fitted[3].weight), fitted[1].mean }, { 1, 0.5 })
   end)
 
   it("refuses what it cannot fit", function()

@@ -25,11 +25,7 @@ end)
 
 describe("completion", function()
   setup(function()
-    rawset(
-      _G,
-      "sample",
-      { size = 1, scale = print, tensor = hm.ones(2), layer = hm.nn.Linear(1, 1) }
-    )
+    rawset(_G, "sample", { size = 1, scale = print, tensor = hm.ones(2), layer = hm.nn.Linear(1, 1) })
   end)
   teardown(function()
     rawset(_G, "sample", nil)

@@ -47,8 +47,7 @@ describe("the REPL in a terminal", function()
 
   for _, body in ipairs({ "", "y = hm.ones(3) + 1", "y = hm.nn.Linear(2, 2)(hm.ones(1, 2))" }) do
     it(("stops `while true do %s end` at Ctrl-C"):format(body), function()
-      local loop =
-        'kept = 0 while true do kept = kept + 1 %s if kept == 500 then print("on") end end'
+      local loop = 'kept = 0 while true do kept = kept + 1 %s if kept == 500 then print("on") end end'
       terminal:enter(loop:format(body), "\non$")
       terminal:press("C-c")
       terminal:expect("interrupted\nhm>$")

@@ -20,39 +20,25 @@ end
 
 describe("compare", function()
   it("uses Student's t", function()
-    for freedom, t in pairs({
-      12.706205,
-      4.302653,
-      3.182446,
-      2.776445,
-      [9] = 2.262157,
-      [100] = 1.983972,
-    }) do
+    for freedom, t in pairs({ 12.706205, 4.302653, 3.182446, 2.776445, [9] = 2.262157, [100] = 1.983972 }) do
       support.close(interval.critical(freedom), t, 1e-6)
     end
   end)
 
   it("pairs seeds against the first row, and keeps the order asked for", function()
-    local given = {
-      method = "supervised,fixmatch",
-      rule = "fixed,gtr",
-      seeds = 3,
-      set = "rule.threshold=0.3,0.9",
-    }
+    local given =
+      { method = "supervised,fixmatch", rule = "fixed,gtr", seeds = 3, set = "rule.threshold=0.3,0.9" }
     local rows, listed = hm.compare(digits.options(given)).rows, {}
     for i, row in ipairs(rows) do
       listed[i] = ("%s %s %s"):format(row.method, row.rule, row.options["rule.threshold"])
     end
-    assert.same(
-      {
-        "supervised nil nil",
-        "fixmatch fixed 0.3",
-        "fixmatch fixed 0.9",
-        "fixmatch gtr 0.3",
-        "fixmatch gtr 0.9",
-      },
-      listed
-    )
+    assert.same({
+      "supervised nil nil",
+      "fixmatch fixed 0.3",
+      "fixmatch fixed 0.9",
+      "fixmatch gtr 0.3",
+      "fixmatch gtr 0.9",
+    }, listed)
     assert.equal(digits.run({ seed = 3, set = "rule.threshold=0.3" }).test, rows[2].scores[3])
     local gains = hm.tensor(rows[2].scores) - hm.tensor(rows[1].scores)
     local mean, margin = gains:mean():item(), 4.302653 * gains:std():item() / math.sqrt(3)
@@ -78,10 +64,7 @@ describe("the command line", function()
   it("prints what hm.run returns, from launch to launch", function()
     local printed, returned =
       result_of(RUN .. "--method dast --rule gtr"), digits.run({ method = "dast", rule = "gtr" })
-    assert.same(
-      { "accuracy", 24, returned.weights },
-      { printed.metric, printed.steps, printed.weights }
-    )
+    assert.same({ "accuracy", 24, returned.weights }, { printed.metric, printed.steps, printed.weights })
     support.close(
       { printed.validation, printed.test, printed.coverage },
       { returned.validation, returned.test, returned.coverage }
@@ -91,19 +74,15 @@ describe("the command line", function()
 
   it("keeps stdout to one object when a rule prints", function()
     local path = support.temporary_folder() .. "/loud.lua"
-    support.write(
-      path,
-      "return { weigh = function(_, u) print(u.step) io.write('x') return u.score end }"
-    )
+    support.write(path, "return { weigh = function(_, u) print(u.step) io.write('x') return u.score end }")
     assert.equal("loud", result_of(RUN .. "--rule " .. path).rule)
   end)
 
   it("lists, compares and benchmarks", function()
     assert.same({ "fixed", "gtr" }, result_of("list rules").names)
     assert.is_true(result_of("bench tabular --seconds 0 --set batch=16").median_ms > 0)
-    local _, out = program(
-      "compare --dataset digits --labels 20,40 --steps 5 --seeds 2 --method supervised,dast"
-    )
+    local _, out =
+      program("compare --dataset digits --labels 20,40 --steps 5 --seeds 2 --method supervised,dast")
     assert.matches("digits, 20 labels.*dast.*digits, 40 labels.*95%% interval", out)
   end)
 

@@ -29,9 +29,7 @@ describe("a split", function()
         return random.with(seed, "split", 0, split, source, count, { validation = 0.1, test = 0.1 })
       end
       local parts = parts_for(classes + seed)
-      assert.is_true(
-        hm.cat({ parts.training, parts.validation, parts.test }):sort():equal(hm.arange(rows))
-      )
+      assert.is_true(hm.cat({ parts.training, parts.validation, parts.test }):sort():equal(hm.arange(rows)))
       assert.equal(classes + seed, #parts.labelled)
       for _, name in ipairs({ "labelled", "validation", "test" }) do
         local counts, all = labels[parts[name]]:bincount(classes), labels:bincount(classes)
@@ -70,8 +68,7 @@ describe("a user's table", function()
   end)
 
   it("has views that swap cells within their column", function()
-    local data =
-      hm.start({ dataset = own_table(), label = 2, quiet = true, set = "data.strong=0.5" }).data
+    local data = hm.start({ dataset = own_table(), label = 2, quiet = true, set = "data.strong=0.5" }).data
     local index = hm.ones(4000, "i32")
     local plain, strong = data:view("plain", index), data:view("strong", index)
     local other_colour = data.training.codes:ne(plain.codes[1]):mean():item()
@@ -112,13 +109,7 @@ describe("a named set", function()
       local input = run.data.input
       assert.same(
         expected,
-        {
-          #run.source.labels,
-          input.numeric,
-          input.categorical,
-          #run.data.classes,
-          #run.source.notes == 0,
-        }
+        { #run.source.labels, input.numeric, input.categorical, #run.data.classes, #run.source.notes == 0 }
       )
     end
   end)

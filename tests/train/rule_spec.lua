@@ -8,23 +8,16 @@ end
 
 -- The loss of the first step under a rule.
 local function first_loss(rule, method)
-  local run = digits.start({
-    rule = rule,
-    method = method,
-    precision = "f32",
-    set = { ["model.dropout"] = 0 },
-  })
+  local run =
+    digits.start({ rule = rule, method = method, precision = "f32", set = { ["model.dropout"] = 0 } })
   return run:loss(1):item(), run
 end
 
 describe("the rule interface", function()
   it("runs a user's file under every method that selects labels", function()
     for _, method in ipairs({ "fixmatch", "pseudo-label", "dast" }) do
-      local run = digits.start({
-        method = method,
-        rule = "tests/train/class_mean.lua",
-        set = "rule.momentum=0.5",
-      })
+      local run =
+        digits.start({ method = method, rule = "tests/train/class_mean.lua", set = "rule.momentum=0.5" })
       local result = run:train():result()
       assert.equal("class-mean", result.rule)
       assert.is_true(result.coverage > 10 and result.coverage < 90)
@@ -49,9 +42,7 @@ describe("the rule interface", function()
     support.close(task.prior, hm.full({ 10 }, 0.1))
     assert.same({ 256, 128 }, u.features.shape)
     support.close(u.score, u.logits:softmax(2):amax(2))
-    assert.is_false(
-      u.logits.requires_grad or u.features.requires_grad or seen.labelled.logits.requires_grad
-    )
+    assert.is_false(u.logits.requires_grad or u.features.requires_grad or seen.labelled.logits.requires_grad)
     assert.is_true(seen.labelled.label:equal(run.batch.y))
     assert.same({ 2, 10 }, seen.view.logits.shape)
     assert.is_true(seen.view.logits.requires_grad)

@@ -3,22 +3,16 @@ local hm = require("halfmoon")
 local support = require("tests.support")
 
 describe("a run", function()
-  it(
-    "gives the same weights again, on any number of threads, and others under another seed",
-    function()
-      for _, choice in ipairs({
-        { method = "dast", model = "transformer", steps = 6 },
-        { rule = "gtr" },
-      }) do
-        choice.threads = 1
-        local first = digits.run(choice).weights
-        choice.threads = 3
-        assert.equal(first, digits.run(choice).weights)
-        choice.seed = 2
-        assert.not_equal(first, digits.run(choice).weights)
-      end
+  it("gives the same weights again, on any number of threads, and others under another seed", function()
+    for _, choice in ipairs({ { method = "dast", model = "transformer", steps = 6 }, { rule = "gtr" } }) do
+      choice.threads = 1
+      local first = digits.run(choice).weights
+      choice.threads = 3
+      assert.equal(first, digits.run(choice).weights)
+      choice.seed = 2
+      assert.not_equal(first, digits.run(choice).weights)
     end
-  )
+  end)
 
   it("shares the split, the first weights and the batches between methods", function()
     local a, b = digits.start({ method = "supervised" }), digits.start({ method = "dast" })
@@ -54,14 +48,12 @@ describe("a run", function()
   end)
 
   it("stops on a loss that is not finite", function()
-    local message =
-      support.fails("so training stopped", digits.run, { set = { lr = 1e30, evaluations = 1 } })
+    local message = support.fails("so training stopped", digits.run, { set = { lr = 1e30, evaluations = 1 } })
     assert.matches("at step %d", message)
   end)
 
   it("keeps memory flat", function()
-    local run =
-      digits.start({ method = "dast", rule = "gtr", steps = 600, set = { unlabelled_batch = 32 } })
+    local run = digits.start({ method = "dast", rule = "gtr", steps = 600, set = { unlabelled_batch = 32 } })
     local early = run:train(300) and hm.memory()
     assert.is_true(run:train() and hm.memory() < early * 1.05)
   end)
@@ -84,10 +76,7 @@ describe("a run", function()
       local set = { model = { row_attention = across, depth = 1, width = 8, heads = 2 } }
       local run = digits.start({ model = "transformer", set = set }):train(1)
       local model, rows = run.state.model:eval(), run.data.test.rows
-      assert.equal(
-        not across,
-        model(rows:narrow(1, 8))[1]:allclose(model(rows:narrow(1, 2))[1], 0, 1e-5)
-      )
+      assert.equal(not across, model(rows:narrow(1, 8))[1]:allclose(model(rows:narrow(1, 2))[1], 0, 1e-5))
     end
   end)
 
@@ -112,12 +101,10 @@ describe("a run", function()
 end)
 
 describe("a checkpoint", function()
-  local choice =
-    { method = "dast", rule = "gtr", steps = 48, set = "rule.base=tests/train/class_mean.lua" }
+  local choice = { method = "dast", rule = "gtr", steps = 48, set = "rule.base=tests/train/class_mean.lua" }
 
   it("continues to the same weights, as does a fork", function()
-    local path, run =
-      support.temporary_folder() .. "/run.safetensors", digits.start(choice):train(27)
+    local path, run = support.temporary_folder() .. "/run.safetensors", digits.start(choice):train(27)
     run:save(path)
     local fork, whole = run:fork(), run:train():result()
     for _, other in ipairs({ fork, digits.start(choice):restore(path), run:restore(path) }) do

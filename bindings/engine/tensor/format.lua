@@ -15,8 +15,7 @@ local function corners(tensor, longest, numbers)
   local size, list = tensor:size(1), {}
   for i = 1, size <= longest and size or 2 * EDGE + 1 do
     local index = (size <= longest or i <= EDGE) and i or size - (2 * EDGE + 1) + i
-    list[i] = (size <= longest or i ~= EDGE + 1)
-      and corners(tensor:select(1, index), longest, numbers)
+    list[i] = (size <= longest or i ~= EDGE + 1) and corners(tensor:select(1, index), longest, numbers)
   end
   return list
 end
@@ -31,9 +30,7 @@ local function formatter(numbers)
       whole, largest = whole and value % 1 == 0, math.max(largest, math.abs(value))
     end
   end
-  local style = whole and largest < 1e10 and "%.0f"
-    or (largest >= 1e6 or largest < 1e-3) and "%.4e"
-    or "%.4f"
+  local style = whole and largest < 1e10 and "%.0f" or (largest >= 1e6 or largest < 1e-3) and "%.4e" or "%.4f"
   local width = 0
   for _, value in ipairs(numbers) do
     width = math.max(width, #style:format(value))
@@ -51,8 +48,7 @@ local function render(item, depth, dims, format)
   for i, child in ipairs(item) do
     parts[i] = render(child, depth + 1, dims, format)
   end
-  local gap = depth == dims and ", "
-    or "," .. ("\n"):rep(math.min(dims - depth, 2)) .. (" "):rep(depth)
+  local gap = depth == dims and ", " or "," .. ("\n"):rep(math.min(dims - depth, 2)) .. (" "):rep(depth)
   return "[" .. table.concat(parts, gap) .. "]"
 end
 
@@ -71,11 +67,6 @@ return function(tensor)
     return "[]  (" .. about .. ")"
   end
   local numbers, dims = {}, tensor:dim()
-  local shown =
-    corners(tensor:detach(), tensor:numel() > 200 and 2 * EDGE or LONGEST_WHOLE, numbers)
-  return ("%s%s(%s)"):format(
-    render(shown, 1, dims, formatter(numbers)),
-    dims > 1 and "\n" or "  ",
-    about
-  )
+  local shown = corners(tensor:detach(), tensor:numel() > 200 and 2 * EDGE or LONGEST_WHOLE, numbers)
+  return ("%s%s(%s)"):format(render(shown, 1, dims, formatter(numbers)), dims > 1 and "\n" or "  ", about)
 end

@@ -96,10 +96,7 @@ function Tensor:bincount(weights, minlength)
     least, most = self:min():item(), self:max():item()
   end
   if least < 0 or self:dim() ~= 1 then
-    errors.raise(
-      "bincount: needs a vector without negative values, got shape %s",
-      self:shape_text()
-    )
+    errors.raise("bincount: needs a vector without negative values, got shape %s", self:shape_text())
   end
   local length = math.max(minlength or 0, most)
   return create.zeros({ length + 1 }):index_add(1, self + 1, weights or 1):narrow(1, 2, length)

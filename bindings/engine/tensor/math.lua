@@ -150,11 +150,9 @@ end
 ---@return hm.Tensor
 function Tensor:matmul(other)
   local row, column = Tensor.dim(self) == 1, Tensor.dim(other) == 1
-  local product =
-    ops.matmul(row and self:unsqueeze(1) or self, column and other:unsqueeze(2) or other)
+  local product = ops.matmul(row and self:unsqueeze(1) or self, column and other:unsqueeze(2) or other)
   product = row and product:squeeze(-2) or product
   return column and product:squeeze(-1) or product
 end
 
-Tensor.mm, Tensor.bmm, Tensor.mv, Tensor.dot =
-  Tensor.matmul, Tensor.matmul, Tensor.matmul, Tensor.matmul
+Tensor.mm, Tensor.bmm, Tensor.mv, Tensor.dot = Tensor.matmul, Tensor.matmul, Tensor.matmul, Tensor.matmul

@@ -130,12 +130,13 @@ function Tensor:argmin(dim, keepdim)
 end
 
 ---The values at the positions that `locate(x, dim)` gives, and with `dim` those positions too.
+---@return hm.Tensor, hm.Tensor
 local function pick(tensor, dim, keepdim, locate)
   local x, axis = along(tensor, dim)
   local index = locate(x, axis, true)
   local values = ops.gather(x, index, axis)
   if not dim then
-    return values:squeeze(1)
+    return values:squeeze(1) ---@diagnostic disable-line: missing-return-value, return-type-mismatch
   elseif keepdim then
     return values, index
   end
@@ -224,11 +225,7 @@ function Tensor:quantile(q, dim, keepdim)
   local x, axis = along(self, dim)
   local count = x:size(axis)
   if type(q) ~= "number" or not (q >= 0 and q <= 1) or count == 0 then
-    errors.raise(
-      "quantile: needs q from 0 to 1 and some values, got %s and shape %s",
-      q,
-      x:shape_text()
-    )
+    errors.raise("quantile: needs q from 0 to 1 and some values, got %s and shape %s", q, x:shape_text())
   end
   local sorted, position = x:sort(axis):float(), 1 + q * (count - 1)
   local value = sorted:narrow(axis, math.floor(position), 1)

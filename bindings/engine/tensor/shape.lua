@@ -115,25 +115,16 @@ function Tensor:split(sizes, dim)
   if not listed then
     errors.expect_count("split: the size", sizes, 1)
     if total / sizes > MOST_PIECES then
-      errors.raise(
-        "split: shape %s gives more than the limit of %d pieces",
-        self:shape_text(),
-        MOST_PIECES
-      )
+      errors.raise("split: shape %s gives more than the limit of %d pieces", self:shape_text(), MOST_PIECES)
     end
   end
   while listed and #pieces < #sizes or not listed and first <= total do
-    local length = not listed and math.min(sizes --[[@as integer]], total - first + 1)
-      or sizes[#pieces + 1]
+    local length = not listed and math.min(sizes --[[@as integer]], total - first + 1) or sizes[#pieces + 1]
     errors.expect_count("split: each size", length, 0)
     pieces[#pieces + 1], first = ops.narrow(self, dim or 1, first, length), first + length
   end
   if first ~= total + 1 then
-    errors.raise(
-      "split: the sizes do not cover dimension %d of shape %s",
-      dim or 1,
-      self:shape_text()
-    )
+    errors.raise("split: the sizes do not cover dimension %d of shape %s", dim or 1, self:shape_text())
   end
   return pieces
 end

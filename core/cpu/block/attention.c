@@ -67,7 +67,7 @@ static head head_of(const lane_attention *shape, vec *scratch) {
   return h;
 }
 
-int64_t ISA(hm_lane_attention_scratch)(const lane_attention *shape) {
+int64_t hm_lane_attention_scratch(const lane_attention *shape) {
   return (shape->tokens + COLUMNS) * (4 * shape->width / shape->heads + (int64_t)2 * BAND);
 }
 
@@ -101,8 +101,8 @@ static void probabilities(const head *h, const vec *q, int64_t width, int64_t ro
   }
 }
 
-void ISA(hm_lane_attend)(const lane_attention *shape, const vec *q, const vec *kv, vec *mixed,
-                         vec *scratch) {
+void hm_lane_attend(const lane_attention *shape, const vec *q, const vec *kv, vec *mixed,
+                    vec *scratch) {
   head h = head_of(shape, scratch);
   int64_t width = shape->width;
   for (int64_t column = 0; column < width; column += h.size) {
@@ -131,8 +131,8 @@ static void through_softmax(const head *h, int64_t rows) {
   }
 }
 
-void ISA(hm_lane_attend_backward)(const lane_attention *shape, const vec *q, const vec *kv,
-                                  const vec *dmixed, vec *dq, vec *dkv, vec *scratch) {
+void hm_lane_attend_backward(const lane_attention *shape, const vec *q, const vec *kv,
+                             const vec *dmixed, vec *dq, vec *dkv, vec *scratch) {
   head h = head_of(shape, scratch);
   int64_t width = shape->width;
   for (int64_t column = 0; column < width; column += h.size) {

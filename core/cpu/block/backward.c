@@ -49,8 +49,8 @@ static void add_weight_gradient(const worker *w, int layer, const vec *x, const 
   layer_source s = w->b->sources[layer];
   bool pairs = w->b->layers[layer].pairs;
   if (layer == DOWN)
-    ISA(hm_lane_correlate)(w->weights[layer], x, s.in, dy, s.out, tokens, pairs, w->spare);
-  else ISA(hm_lane_correlate)(w->weights[layer], dy, s.out, x, s.in, tokens, pairs, w->spare);
+    hm_lane_correlate(w->weights[layer], x, s.in, dy, s.out, tokens, pairs, w->spare);
+  else hm_lane_correlate(w->weights[layer], dy, s.out, x, s.in, tokens, pairs, w->spare);
   for (int64_t o = 0; o < s.out; o += 4) {
     vec sums[4];
     UNROLLED for (int i = 0; i < 4; i++) sums[i] = w->biases[layer][o + i];
@@ -65,7 +65,7 @@ static void add_weight_gradient(const worker *w, int layer, const vec *x, const 
 static void through_layer(const worker *w, int layer, const vec *x, const vec *dy, int64_t tokens,
                           const vec *residual, vec *dx) {
   add_weight_gradient(w, layer, x, dy, tokens);
-  ISA(hm_lane_apply)(&w->b->layers[layer], dy, tokens, residual, dx, w->spare);
+  hm_lane_apply(&w->b->layers[layer], dy, tokens, residual, dx, w->spare);
 }
 
 /* In place: g = scale * (g - mean(g) - unit * mean(g unit)). */
@@ -102,8 +102,8 @@ static void back_to_attention(const worker *w, const activations *a, const float
   for (int64_t t = 0; t < queries; t += CHUNK) {
     int64_t n = hm_min(CHUNK, queries - t), at = t * width;
     vec *dx = w->dstream + at;
-    ISA(hm_lane_load)(dx, grad + at, rows, queries * width, n * width);
-    ISA(hm_lane_apply)(&w->b->layers[DOWN], dx, n, NULL, w->dactive, w->spare);
+    hm_lane_load(dx, grad + at, rows, queries * width, n * width);
+    hm_lane_apply(&w->b->layers[DOWN], dx, n, NULL, w->dactive, w->spare);
     through_gelu((float *)w->active, (float *)w->dactive,
                  (const float *)(a->before_gelu + t * hidden), n * hidden * LANES);
     add_weight_gradient(w, DOWN, w->active, dx, n);
@@ -125,7 +125,7 @@ static void back_to_input(const worker *w, const activations *a, float *dx, int6
     through_norm(w->dunit, a->unit1 + at, a->scale1 + t, n, width);
     if (queries > 0)
       add_to((float *)w->dunit, (const float *)(w->dstream + at), queries * width * LANES);
-    if (dx) ISA(hm_lane_store)(dx + at, w->dunit, rows, tokens * width, n * width);
+    if (dx) hm_lane_store(dx + at, w->dunit, rows, tokens * width, n * width);
   }
 }
 
@@ -140,7 +140,7 @@ static void backward_groups(const void *context, hm_range range) {
     activations a =
         activations_at(b, (vec *)hm_data(b->call->saved) + group * activation_vectors(b));
     back_to_attention(&w, &a, grad + at * b->shape.queries, rows);
-    ISA(hm_lane_attend_backward)(&b->shape, a.q, a.kv, w.dmixed, w.dq, w.dkv, w.spare);
+    hm_lane_attend_backward(&b->shape, a.q, a.kv, w.dmixed, w.dq, w.dkv, w.spare);
     back_to_input(&w, &a, dx ? dx + at * b->shape.tokens : NULL, rows);
   }
   for (int i = 0; i < LAYERS; i++) {

@@ -58,8 +58,7 @@ static inline activations activations_at(const block *b, vec *memory) {
 
 /* Room for the packing inside any product, or for attention. */
 static inline int64_t spare_vectors(const block *b) {
-  return hm_max(CHUNK * (3 * b->shape.width + b->hidden),
-                ISA(hm_lane_attention_scratch)(&b->shape));
+  return hm_max(CHUNK * (3 * b->shape.width + b->hidden), hm_lane_attention_scratch(&b->shape));
 }
 
 static inline double group_ns(const block *b) {

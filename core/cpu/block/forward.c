@@ -20,7 +20,7 @@ static bool pack_layer(block *b, int index, bool transposed) {
   bool pairs = HAS_PAIRS && call->bf16;
   b->layers[index] = transposed ? (lane_layer){s.out, s.in, pairs, panels, NULL}
                                 : (lane_layer){s.in, s.out, pairs, panels, bias};
-  ISA(hm_lane_pack)(&b->layers[index], weight, transposed ? 1 : s.in, transposed ? s.in : 1);
+  hm_lane_pack(&b->layers[index], weight, transposed ? 1 : s.in, transposed ? s.in : 1);
   return true;
 }
 
@@ -82,23 +82,22 @@ static void forward_group(const void *context, hm_range range) {
 
   for (int64_t t = 0; t < tokens; t += CHUNK) {
     int64_t n = hm_min(CHUNK, tokens - t), at = t * width;
-    ISA(hm_lane_load)(stream + at, input + at, rows, tokens * width, n * width);
+    hm_lane_load(stream + at, input + at, rows, tokens * width, n * width);
     normalise(b, stream + at, n, a.unit1 + at, a.scale1 + t);
-    ISA(hm_lane_apply)(&b->layers[KV], a.unit1 + at, n, NULL, a.kv + 2 * at, spare);
+    hm_lane_apply(&b->layers[KV], a.unit1 + at, n, NULL, a.kv + 2 * at, spare);
     if (t < queries)
-      ISA(hm_lane_apply)
-      (&b->layers[Q], a.unit1 + at, hm_min(n, queries - t), NULL, a.q + at, spare);
+      hm_lane_apply(&b->layers[Q], a.unit1 + at, hm_min(n, queries - t), NULL, a.q + at, spare);
   }
-  ISA(hm_lane_attend)(&b->shape, a.q, a.kv, a.mixed, spare);
+  hm_lane_attend(&b->shape, a.q, a.kv, a.mixed, spare);
   for (int64_t t = 0; t < queries; t += CHUNK) {
     int64_t n = hm_min(CHUNK, queries - t), at = t * width;
     vec *x = stream + at, *before_gelu = a.before_gelu + t * hidden;
-    ISA(hm_lane_apply)(&b->layers[OUT], a.mixed + at, n, x, x, spare);
+    hm_lane_apply(&b->layers[OUT], a.mixed + at, n, x, x, spare);
     normalise(b, x, n, a.unit2 + at, a.scale2 + t);
-    ISA(hm_lane_apply)(&b->layers[UP], a.unit2 + at, n, NULL, before_gelu, spare);
+    hm_lane_apply(&b->layers[UP], a.unit2 + at, n, NULL, before_gelu, spare);
     gelu((float *)active, (const float *)before_gelu, n * hidden * LANES);
-    ISA(hm_lane_apply)(&b->layers[DOWN], active, n, x, x, spare);
-    ISA(hm_lane_store)(output + at, x, rows, queries * width, n * width);
+    hm_lane_apply(&b->layers[DOWN], active, n, x, x, spare);
+    hm_lane_store(output + at, x, rows, queries * width, n * width);
   }
 }
 

@@ -2,8 +2,8 @@
 #include "cpu/block/lanes.h"
 #include "kernels/convert.h"
 
-void ISA(hm_lane_pack)(const lane_layer *layer, const float *weight, int64_t out_stride,
-                       int64_t in_stride) {
+void hm_lane_pack(const lane_layer *layer, const float *weight, int64_t out_stride,
+                  int64_t in_stride) {
   float *entry = layer->panels;
   for (int64_t panel = 0; panel < layer->out; panel += TILE_COLUMNS)
     for (int64_t i = 0; i < layer->in; i += 1 + layer->pairs, entry += TILE_COLUMNS) {
@@ -47,8 +47,8 @@ HM_INLINE void apply_tokens(const lane_layer *layer, const vec *x, int64_t token
   }
 }
 
-void ISA(hm_lane_apply)(const lane_layer *layer, const vec *x, int64_t tokens, const vec *residual,
-                        vec *y, vec *scratch) {
+void hm_lane_apply(const lane_layer *layer, const vec *x, int64_t tokens, const vec *residual,
+                   vec *y, vec *scratch) {
 #ifdef __AVX512BF16__
   if (layer->pairs) {
     for (int64_t i = 0, n = tokens * layer->in / 2; i < n; i++)
@@ -102,8 +102,8 @@ HM_INLINE void correlate(vec *sums, const vec *wide, int64_t wide_size, const ve
     }
 }
 
-void ISA(hm_lane_correlate)(float *sums, const vec *wide, int64_t wide_size, const vec *narrow,
-                            int64_t narrow_size, int64_t tokens, bool pairs, vec *scratch) {
+void hm_lane_correlate(float *sums, const vec *wide, int64_t wide_size, const vec *narrow,
+                       int64_t narrow_size, int64_t tokens, bool pairs, vec *scratch) {
 #ifdef __AVX512BF16__
   if (pairs) {
     vec *rounded = scratch + tokens * narrow_size / 2;
@@ -117,8 +117,7 @@ void ISA(hm_lane_correlate)(float *sums, const vec *wide, int64_t wide_size, con
   correlate((vec *)sums, wide, wide_size, narrow, narrow_size / LANES, tokens, false, scratch);
 }
 
-void ISA(hm_lane_load)(vec *to, const float *from, int64_t rows, int64_t row_stride,
-                       int64_t count) {
+void hm_lane_load(vec *to, const float *from, int64_t rows, int64_t row_stride, int64_t count) {
   for (int64_t first = 0; first < count; first += LANES) {
     vec square[LANES];
     UNROLLED for (int i = 0; i < LANES; i++) square[i] =
@@ -128,8 +127,7 @@ void ISA(hm_lane_load)(vec *to, const float *from, int64_t rows, int64_t row_str
   }
 }
 
-void ISA(hm_lane_store)(float *to, const vec *from, int64_t rows, int64_t row_stride,
-                        int64_t count) {
+void hm_lane_store(float *to, const vec *from, int64_t rows, int64_t row_stride, int64_t count) {
   for (int64_t first = 0; first < count; first += LANES) {
     vec square[LANES];
     UNROLLED for (int i = 0; i < LANES; i++) square[i] = from[first + i];

@@ -35,11 +35,7 @@ local function compare(what, actual, expected, tolerance, scale)
   for i = 1, #expected do
     local a, e = actual[i], inputs.round(expected[i], actual.dtype == "i32" and "i32" or "f32")
     if
-      not (
-        a == e
-        or (a ~= a and e ~= e)
-        or math.abs(a - e) / math.max(scale or 1, math.abs(e)) <= tolerance
-      )
+      not (a == e or (a ~= a and e ~= e) or math.abs(a - e) / math.max(scale or 1, math.abs(e)) <= tolerance)
     then
       error(("%s: element %d is %.9g, expected %.9g"):format(what, i, a, e), 0)
     end
@@ -67,8 +63,7 @@ local function new_case(name, entry, row, dtype)
   for i, about in ipairs(row[1]) do
     case.arrays[i] = about and inputs.draw(about, case.kinds[i] == "w" and "f32" or dtype)
   end
-  case.tolerance =
-    math.max(row.tolerance or entry.tolerance or 1e-5, dtype == "bf16" and BF16_TOLERANCE or 0)
+  case.tolerance = math.max(row.tolerance or entry.tolerance or 1e-5, dtype == "bf16" and BF16_TOLERANCE or 0)
   return setmetatable(case, Case)
 end
 
@@ -156,9 +151,7 @@ function Case:check_slopes(i, gradient)
         return value + sign * STEP * direction[j]
       end)
       slope = slope
-        + sign
-          * array.dot(self:reference(i, moved), 1, self.weights, 1, #self.weights)
-          / (2 * STEP)
+        + sign * array.dot(self:reference(i, moved), 1, self.weights, 1, #self.weights) / (2 * STEP)
     end
     local scale = math.max(1, math.sqrt(array.dot(gradient, 1, gradient, 1, #x)))
     local found = { array.dot(gradient, 1, direction, 1, #x), shape = {} }
@@ -189,8 +182,7 @@ end
 -- Another way to the same result and gradients.
 function Case:check_variant(what, layout, wanted, base, loose)
   local run = self:run(layout, wanted)
-  local scale = loose and largest(self.expected) < math.huge and math.max(1, largest(self.expected))
-    or nil
+  local scale = loose and largest(self.expected) < math.huge and math.max(1, largest(self.expected)) or nil
   self:check_result(what, run.result, run.tensors, loose, scale)
   for i, gradient in pairs(run.gradients) do
     local expected = base.gradients[i]
@@ -207,10 +199,7 @@ end
 
 function Case:check_threads(wanted, digest)
   for threads = 2, 3 do
-    assert.equal(
-      digest,
-      settings.with({ threads = threads }, self.run, self, "contiguous", wanted).digest
-    )
+    assert.equal(digest, settings.with({ threads = threads }, self.run, self, "contiguous", wanted).digest)
   end
 end
 
@@ -288,10 +277,7 @@ local function check_row(name, entry, row)
     local run = case:run("transposed", {})
     case:check_result("bf16 inputs", run.result, run.tensors)
     local gives = row.gives or entry.gives or "f32"
-    assert.equal(
-      (gives == "same" or gives == "f32") and not row.widens and "bf16" or gives,
-      run.result.dtype
-    )
+    assert.equal((gives == "same" or gives == "f32") and not row.widens and "bf16" or gives, run.result.dtype)
   end
 end
 

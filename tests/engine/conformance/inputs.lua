@@ -25,8 +25,7 @@ local cell = ffi.new("union { float value; uint32_t bits; }")
 function inputs.round(value, dtype)
   cell.value = value
   if dtype == "bf16" and value == value then
-    cell.bits = math.floor((cell.bits + 0x7fff + math.floor(cell.bits / 0x10000) % 2) / 0x10000)
-      * 0x10000
+    cell.bits = math.floor((cell.bits + 0x7fff + math.floor(cell.bits / 0x10000) % 2) / 0x10000) * 0x10000
   end
   return (dtype == "f32" or dtype == "bf16") and cell.value or value
 end
@@ -43,10 +42,7 @@ function inputs.draw(about, default_dtype)
       return math.random(low, high)
     end
     local value = low + (high - low) * math.random()
-    return inputs.round(
-      about.grid and value - value % about.grid + (about.offset or 0) or value,
-      dtype
-    )
+    return inputs.round(about.grid and value - value % about.grid + (about.offset or 0) or value, dtype)
   end)
   x.dtype = dtype
   return x
@@ -87,8 +83,7 @@ function LAYOUTS.transposed(shape, dtype)
   if #shape < 2 then
     return LAYOUTS.padded({ 3, unpack(shape) }, dtype):transpose(1, -1):clone():select(-1, 2)
   end
-  local swapped =
-    array.resized(array.resized(shape, #shape, shape[#shape - 1]), #shape - 1, shape[#shape])
+  local swapped = array.resized(array.resized(shape, #shape, shape[#shape - 1]), #shape - 1, shape[#shape])
   return create.zeros(swapped, dtype):transpose(-2, -1)
 end
 

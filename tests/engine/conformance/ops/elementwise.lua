@@ -64,8 +64,7 @@ local BINARY = {
 }
 for name, formula in pairs(BINARY) do
   local compares, real = #name == 2, name == "div" or name == "pow"
-  local a, b =
-    name == "pow" and POSITIVE or nil, (name == "div" or name == "remainder") and POSITIVE or nil
+  local a, b = name == "pow" and POSITIVE or nil, (name == "div" or name == "remainder") and POSITIVE or nil
   local integers = not compares and not real and "i32" or nil
   entries[name] = {
     reference = function(x, y)
@@ -84,8 +83,7 @@ for name, formula in pairs(BINARY) do
     { { { 2, 3 }, { 2 } }, fails = "shapes [2, 3] and [2] do not broadcast" },
   }
   if not real then -- past 2^24, where f32 would round
-    local row =
-      { { of({ 2 ^ 24 + 1, 2 ^ 24 + 3 }, "i32"), of({ name == "mul" and 3 or 2 ^ 24 }, "i32") } }
+    local row = { { of({ 2 ^ 24 + 1, 2 ^ 24 + 3 }, "i32"), of({ name == "mul" and 3 or 2 ^ 24 }, "i32") } }
     row.gives, row.tolerance = integers, 0
     table.insert(entries[name], row)
   end
@@ -96,12 +94,9 @@ table.insert(entries.lt, { { { LARGE }, {} } })
 
 entries.where = {
   reference = function(mask, a, b)
-    return array.build(
-      array.broadcast(mask.shape, array.broadcast(a.shape, b.shape)),
-      function(index)
-        return array.at(array.at(mask, index) ~= 0 and a or b, index)
-      end
-    )
+    return array.build(array.broadcast(mask.shape, array.broadcast(a.shape, b.shape)), function(index)
+      return array.at(array.at(mask, index) ~= 0 and a or b, index)
+    end)
   end,
   { { { 3, 7, dtype = "u8" }, { 3, 7 }, { 3, 7 } } },
   { { { 4, 1, dtype = "u8" }, { 3 }, {} } },

@@ -12,11 +12,9 @@ local entries = {}
 entries.matmul = {
   reference = function(a, b)
     local dims_a, dims_b = #a.shape, #b.shape
-    local shape =
-      array.broadcast(array.resized(a.shape, dims_a, 1), array.resized(b.shape, dims_b - 1, 1))
+    local shape = array.broadcast(array.resized(a.shape, dims_a, 1), array.resized(b.shape, dims_b - 1, 1))
     return array.build(shape, function(index)
-      local row, column, total =
-        array.place(a, index, dims_a, 1), array.place(b, index, dims_b - 1, 1), 0
+      local row, column, total = array.place(a, index, dims_a, 1), array.place(b, index, dims_b - 1, 1), 0
       for k = 0, a.shape[dims_a] - 1 do
         total = total + a[row + k] * b[column + k * b.shape[dims_b]]
       end
@@ -46,8 +44,7 @@ local function linear(x, weight, bias, activation)
     return array.dot(x, math.ceil(i / outputs), weight, index[#index], width)
       + (bias and bias[index[#index]] or 0)
   end)
-  return activation == NONE and y
-    or elementwise[activation == RELU and "relu" or "gelu"].reference(y)
+  return activation == NONE and y or elementwise[activation == RELU and "relu" or "gelu"].reference(y)
 end
 
 -- Sums of values on this grid are exact in any precision, and an offset keeps them off ReLU's kink.
@@ -195,13 +192,9 @@ entries.transformer_block = {
     local queries = first_only and 1 or x.shape[2]
     local qkv = linear(layer_norm(x, p[1], p[2], eps), p[3], p[4], NONE)
     local q = narrow(narrow(qkv, 2, 1, queries), 3, 1, width)
-    local mixed =
-      attention(q, narrow(qkv, 3, 1 + width, width), narrow(qkv, 3, 1 + 2 * width, width), heads)
+    local mixed = attention(q, narrow(qkv, 3, 1 + width, width), narrow(qkv, 3, 1 + 2 * width, width), heads)
     x = add(narrow(x, 2, 1, queries), linear(mixed, p[5], p[6], NONE))
-    return add(
-      x,
-      linear(linear(layer_norm(x, p[7], p[8], eps), p[9], p[10], GELU), p[11], p[12], NONE)
-    )
+    return add(x, linear(linear(layer_norm(x, p[7], p[8], eps), p[9], p[10], GELU), p[11], p[12], NONE))
   end,
   tolerance = 3e-5,
   block(3, 4, 16, 32, 2, false),

@@ -40,12 +40,9 @@ entries.expand = {
 entries.transpose = {
   reference = function(x, a, b)
     a, b = array.axis(x, a), array.axis(x, b)
-    return array.build(
-      array.resized(array.resized(x.shape, a, x.shape[b]), b, x.shape[a]),
-      function(index)
-        return array.at(x, array.resized(index, a, index[b]), b, index[a])
-      end
-    )
+    return array.build(array.resized(array.resized(x.shape, a, x.shape[b]), b, x.shape[a]), function(index)
+      return array.at(x, array.resized(index, a, index[b]), b, index[a])
+    end)
   end,
   { { { 2, 3, 4 } }, { 1, -1 } },
   { { { 5, 5 } }, { 2, 1 } },
@@ -192,12 +189,9 @@ end
 
 local function read(x, index, dim)
   dim = array.axis(x, dim)
-  return array.build(
-    array.resized(x.shape, dim, index.shape[dim] or index.shape[1]),
-    function(place)
-      return array.at(x, place, dim, named(index, place, dim))
-    end
-  )
+  return array.build(array.resized(x.shape, dim, index.shape[dim] or index.shape[1]), function(place)
+    return array.at(x, place, dim, named(index, place, dim))
+  end)
 end
 
 local function write(x, index, source, dim, accumulate)

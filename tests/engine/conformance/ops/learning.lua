@@ -39,9 +39,7 @@ entries.contrastive = {
           others[#others + 1] = (labels[j] ~= label or not negatives_only) and score or nil
         end
       end
-      return #positives * #others > 0
-          and array.logsumexp(others) - array.sum(positives) / #positives
-        or 0
+      return #positives * #others > 0 and array.logsumexp(others) - array.sum(positives) / #positives or 0
     end)
   end,
   { { embedding(7, 5), of({ 1, 2, 0, 1, 3, 2, 1 }, "i32") }, { 0.5, false } },
@@ -67,18 +65,7 @@ local function update(weight, grad, scale, average, average_rate, step)
 end
 
 entries.sgd = {
-  reference = function(
-    weight,
-    grad,
-    scale,
-    average,
-    velocity,
-    lr,
-    decay,
-    average_rate,
-    momentum,
-    nesterov
-  )
+  reference = function(weight, grad, scale, average, velocity, lr, decay, average_rate, momentum, nesterov)
     return update(weight, grad, scale, average, average_rate, function(w, g, i)
       g = g + decay * w
       velocity[i] = momentum * velocity[i] + g
@@ -122,10 +109,8 @@ entries.adam = {
     local lr, decay, average_rate, beta1, beta2, eps, step, decoupled = ...
     return update(weight, grad, scale, average, average_rate, function(w, g, i)
       g, w = decoupled and g or g + decay * w, decoupled and w * (1 - lr * decay) or w
-      mean[i], square[i] =
-        beta1 * mean[i] + (1 - beta1) * g, beta2 * square[i] + (1 - beta2) * g * g
-      return w
-        - lr * mean[i] / (1 - beta1 ^ step) / (math.sqrt(square[i] / (1 - beta2 ^ step)) + eps)
+      mean[i], square[i] = beta1 * mean[i] + (1 - beta1) * g, beta2 * square[i] + (1 - beta2) * g * g
+      return w - lr * mean[i] / (1 - beta1 ^ step) / (math.sqrt(square[i] / (1 - beta2 ^ step)) + eps)
     end)
   end,
   adam(19, false, 1, false),
@@ -200,10 +185,7 @@ entries.propagate = {
       for _, edge in ipairs(edges) do
         local i, j = edge[1], edge[2]
         for c = 1, classes do
-          local spread = mu
-            * edge[3]
-            / math.sqrt(degree[i] * degree[j])
-            * solution[(j - 1) * classes + c]
+          local spread = mu * edge[3] / math.sqrt(degree[i] * degree[j]) * solution[(j - 1) * classes + c]
           sum[(i - 1) * classes + c] = sum[(i - 1) * classes + c] + spread
         end
       end

@@ -110,8 +110,7 @@ for name, entry in pairs(entries) do
   if entry.gives == "i32" then
     rows[#rows + 1] = { { { 3, 55, values = EXTREMES } }, { 2, true } }
     rows[#rows + 1] = { { of({ 0, -0.0, unpack(EXTREMES, 1, 15) }) }, { 1, false } }
-    rows[#rows + 1] =
-      { { of({ 2 ^ 24, 2 ^ 24 + 1, -2 ^ 31, 2 ^ 31 - 1, -2 ^ 31 }, "i32") }, { 1, false } }
+    rows[#rows + 1] = { { of({ 2 ^ 24, 2 ^ 24 + 1, -2 ^ 31, 2 ^ 31 - 1, -2 ^ 31 }, "i32") }, { 1, false } }
   end
   for i, row in ipairs(rows) do
     entry[i] = row
