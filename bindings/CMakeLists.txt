@@ -1,6 +1,6 @@
 pkg_check_modules(program_libraries REQUIRED IMPORTED_TARGET luajit libedit)
 
-add_executable(halfmoon program/main.c program/line.c program/interrupt.c)
+add_executable(halfmoon program/main.c program/line.c program/interrupt.c program/system.c)
 target_link_libraries(halfmoon PRIVATE PkgConfig::program_libraries)
 add_dependencies(halfmoon engine ffi_declarations)
 

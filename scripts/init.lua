@@ -47,6 +47,13 @@ local hm = {
   no_grad = settings.no_grad,
   enable_grad = settings.enable_grad,
 
+  cluster = lazy("engine.clustering", "cluster"),
+  alignment = lazy("train.alignment"),
+  kde = lazy("engine.density", "kde"),
+  tsne = lazy("engine.density", "tsne"),
+  plot = lazy("report.terminal", "plot"),
+  report = lazy("commands.report"),
+
   rule = lazy("train.definition", "rule"),
   method = lazy("train.definition", "method"),
   model = lazy("train.definition", "model"),

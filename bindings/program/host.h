@@ -1,6 +1,8 @@
 /* What the program gives Lua, as require("halfmoon.host"). */
 #pragma once
-#include <lua.h>
+#include <lauxlib.h>
+
+extern const luaL_Reg hm_host_system[];
 
 /* read_line(prompt, complete) and history(path), for the REPL. */
 int hm_host_read_line(lua_State *lua);

@@ -1,6 +1,5 @@
 /* The halfmoon program: starts LuaJIT and hands over to halfmoon.cli. It finds the library and the
  * scripts beside itself, in ../lib and ../share. */
-#include <dirent.h>
 #include <lauxlib.h>
 #include <libgen.h>
 #include <limits.h>
@@ -9,51 +8,17 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "host.h"
 
 static char prefix[PATH_MAX], library_folder[PATH_MAX + 32];
 
-static int is_terminal(lua_State *lua) {
-  lua_pushboolean(lua, isatty((int)luaL_checkinteger(lua, 1)));
-  return 1;
-}
-
-/* Returns "folder", "file" or nil, and the path with its links resolved. */
-static int inspect(lua_State *lua) {
-  char resolved[PATH_MAX];
-  struct stat status;
-  const char *path = luaL_checkstring(lua, 1);
-  if (stat(path, &status) != 0) return 0;
-  lua_pushstring(lua, S_ISDIR(status.st_mode) ? "folder" : "file");
-  lua_pushstring(lua, realpath(path, resolved) ? resolved : path);
-  return 2;
-}
-
-/* The names in a folder, sorted, without hidden ones. */
-static int list_folder(lua_State *lua) {
-  struct dirent **entries;
-  int count = scandir(luaL_checkstring(lua, 1), &entries, NULL, alphasort), listed = 0;
-  lua_newtable(lua);
-  for (int i = 0; i < count; i++) {
-    if (entries[i]->d_name[0] != '.') {
-      lua_pushstring(lua, entries[i]->d_name);
-      lua_rawseti(lua, -2, ++listed);
-    }
-    free(entries[i]);
-  }
-  if (count >= 0) free(entries);
-  return 1;
-}
-
 static int open_host(lua_State *lua) {
-  const luaL_Reg functions[] = {{"read_line", hm_host_read_line}, {"history", hm_host_history},
-                                {"is_terminal", is_terminal},     {"inspect", inspect},
-                                {"list_folder", list_folder},     {NULL, NULL}};
+  const luaL_Reg line[] = {{"read_line", hm_host_read_line}, {"history", hm_host_history}, {0}};
   lua_newtable(lua);
-  luaL_setfuncs(lua, functions, 0);
+  luaL_setfuncs(lua, line, 0);
+  luaL_setfuncs(lua, hm_host_system, 0);
   lua_pushfstring(lua, "%s/lib/libhalfmoon.so", prefix);
   lua_setfield(lua, -2, "engine");
   lua_pushstring(lua, library_folder);

@@ -34,3 +34,12 @@ bool hm_tensor_digest(hm_tensor *const *tensors, int count, char *hex) {
   hm_digest_finish(digest, hex);
   return !hm_failed();
 }
+
+bool hm_digest(const char *bytes, size_t size, char *hex) {
+  hm_clear_error();
+  EVP_MD_CTX *digest = hm_digest_start();
+  if (!digest) return false;
+  EVP_DigestUpdate(digest, bytes, size);
+  hm_digest_finish(digest, hex);
+  return true;
+}

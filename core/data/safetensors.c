@@ -6,13 +6,12 @@
  * elements, and "__metadata__" to an object of strings. */
 #include <errno.h>
 #include <jansson.h>
-#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "data/array.h"
+#include "data/file.h"
 #include "tensor/tensor.h"
 
 static const char *const TYPE_NAMES[HM_DTYPES] = {"F32", "BF16", "I32", "U8"};
@@ -51,7 +50,7 @@ static char *make_header(const char *const *names, hm_tensor *const *tensors, in
   return text;
 }
 
-static bool write_contents(FILE *file, const char *header, hm_tensor *const *tensors, int count) {
+static void write_contents(FILE *file, const char *header, hm_tensor *const *tensors, int count) {
   uint64_t length = (strlen(header) + 7) / 8 * 8;
   fwrite(&length, sizeof length, 1, file);
   fprintf(file, "%-*s", (int)length, header);
@@ -60,23 +59,17 @@ static bool write_contents(FILE *file, const char *header, hm_tensor *const *ten
     if (elements) fwrite(elements, 1, hm_bytes(tensors[i]), file);
     free(elements);
   }
-  return fflush(file) == 0 && !ferror(file) && fsync(fileno(file)) == 0 && !hm_failed();
 }
 
 bool hm_archive_write(const char *path, const char *const *names, hm_tensor *const *tensors,
                       int count, const char *note) {
   hm_clear_error();
-  char *header = make_header(names, tensors, count, note), partial[PATH_MAX + 32];
-  snprintf(partial, sizeof partial, "%s.%d.partial", path, (int)getpid());
-  FILE *file = header && !hm_failed() ? fopen(partial, "wb") : NULL;
-  if (!file || !write_contents(file, header, tensors, count) || rename(partial, path) != 0) {
-    hm_record_error("%s", strerror(errno));
-    hm_prefix_error(path);
-    if (file) remove(partial);
-  }
-  if (file) fclose(file);
+  char *header = make_header(names, tensors, count, note);
+  hm_draft draft;
+  hm_draft_open(&draft, path);
+  if (draft.stream) write_contents(draft.stream, header, tensors, count);
   free(header);
-  return !hm_failed();
+  return hm_draft_close(&draft);
 }
 
 static bool read_shape(const char *type, const json_t *sizes, hm_tensor *shape) {

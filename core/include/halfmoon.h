@@ -129,6 +129,10 @@ bool hm_mixture_kmeans(hm_mixture *mixture, const double *x, int64_t n, double v
  * `tolerance`. `variance_floor` is added to every variance. */
 bool hm_mixture_fit(hm_mixture *mixture, const double *x, int64_t n, double variance_floor,
                     int iterations, double tolerance);
+/* Clusters in one dimension. `label` receives each value's cluster, counted from 1 by rising mean.
+ * DBSCAN's noise is 0, and a point counts itself among its `min_samples` neighbours. */
+bool hm_cluster_ward(const double *x, int64_t n, int clusters, double *label);
+bool hm_cluster_dbscan(const double *x, int64_t n, double eps, int min_samples, double *label);
 /* Area under the ROC curve; a tied pair counts one half. `positive` holds 0 or 1. */
 bool hm_auroc(const double *score, const double *positive, int64_t n, double *area);
 
@@ -189,6 +193,13 @@ typedef struct {
 /* Encodes every row with statistics taken from the rows listed in `training` alone. */
 bool hm_table_encode(const hm_table *table, hm_tensor *training, const hm_table_encoding *encoding,
                      hm_table_features *features);
+
+/* ---- Files ---- */
+
+/* Writes beside `path` and renames into place. */
+bool hm_file_write(const char *path, const char *bytes, size_t size);
+/* SHA-256, as 64 hex digits and a NUL. */
+bool hm_digest(const char *bytes, size_t size, char *hex);
 
 /* ---- Safetensors files ---- */
 

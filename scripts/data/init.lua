@@ -54,6 +54,7 @@ local split = require("halfmoon.data.split")
 ---@field labelled integer
 ---@field unlabelled integer
 ---@field labels hm.Tensor of the labelled rows
+---@field parts table<string, hm.Tensor> the source's row numbers in each part of the split
 ---@field views table<string, function>
 ---@field validation hm.HeldOut
 ---@field test hm.HeldOut
@@ -130,6 +131,7 @@ function data.prepare(source, config)
   local prepared = {
     classes = source.classes,
     input = input,
+    parts = parts,
     training = rows:select(parts.training),
     labelled = #parts.labelled,
     unlabelled = #parts.unlabelled,

@@ -1,6 +1,7 @@
 -- Builds a run's data, model, optimiser and method from its configuration.
 local data = require("halfmoon.data")
 local errors = require("halfmoon.engine.errors")
+local make_task = require("halfmoon.train.task")
 local Monitor = require("halfmoon.train.monitor")
 local Network = require("halfmoon.train.network")
 local nn = require("halfmoon.nn")
@@ -56,22 +57,19 @@ return function(run, source)
 
   local model = random.with(config.seed, "weights", 0, build_model, config.model, prepared)
   local optimiser = build_optimiser(model, train, run.steps)
-  local task = setmetatable({
+  run.facts = {
     classes = #prepared.classes,
     labelled = prepared.labelled,
     unlabelled = prepared.unlabelled,
     steps = run.steps,
     epoch = epoch,
+    pass = run.pass,
     features = model.encoder.features,
-    prior = prepared.labels:bincount(#prepared.classes) / prepared.labelled,
-  }, {
-    __index = {
-      head = function(_, module)
-        optimiser:add(module)
-        return module
-      end,
-    },
-  })
+    prior = (prepared.labels:bincount(#prepared.classes) / prepared.labelled):tolist(),
+  }
+  local task = make_task(run.facts, train, function(module)
+    optimiser:add(module)
+  end)
   local method = random.with(config.seed, "method", 0, start_method, run, task)
   run.state =
     { step = 0, model = model, optimiser = optimiser, method = method, sums = run.monitor.sums, history = {} }

@@ -40,7 +40,7 @@ function Method:judge(output)
   elseif run.guess then
     errors.raise("a rule weighs once a step, but this method asked twice")
   end
-  local u = unlabelled(run, output, run.batch.index)
+  local u = unlabelled.new(run, output, run.batch.index)
   ---@type any
   local guess = self.rule:decide(u)
   guess.u, run.guess = u, guess
@@ -99,7 +99,7 @@ local function weighted_targets(run, rule, output, first, count)
   local index, at = constructors.arange(first, first + count - 1), run.data.labelled + first
   local part =
     { logits = output.logits:narrow(1, at, count), features = output.features:narrow(1, at, count) }
-  local decision = rule:decide(unlabelled(run, part, index))
+  local decision = rule:decide(unlabelled.new(run, part, index))
   local target = decision.target:dim() == 2 and decision.target
     or constructors.one_hot(decision.target, #run.data.classes)
   return (target * decision.weight:unsqueeze(2)):detach()

@@ -4,20 +4,11 @@ local handles = require("halfmoon.engine.handles")
 local names = require("halfmoon.engine.names")
 local options = require("halfmoon.util.options")
 
----@class hm.Task
----@field classes integer
----@field labelled integer
----@field unlabelled integer
----@field steps integer
----@field epoch integer steps in an epoch
----@field features integer
----@field prior hm.Tensor [K], from the labelled rows
----@field head fun(self: hm.Task, module: hm.Module): hm.Module
-
 ---@class hm.Decision
 ---@field weight hm.Tensor [B], f32
 ---@field target hm.Tensor labels [B] or probabilities [B, K]
 ---@field loss? hm.Tensor|number
+---@field indicator? hm.Tensor [B], what the rule judged by, if not the confidence
 
 ---@class hm.Rule
 ---@field name string

@@ -34,6 +34,7 @@ local statistics = require("halfmoon.engine.statistics")
 ---@field monitor hm.Monitor
 ---@field state hm.RunState
 ---@field steps integer the schedule's length
+---@field facts hm.Facts
 ---@field pass integer steps between calls of the rule's `pass_end`
 ---@field seconds number
 ---@field batch hm.Batch during a step

@@ -2,6 +2,7 @@
 local errors = require("halfmoon.engine.errors")
 local handles = require("halfmoon.engine.handles")
 local names = require("halfmoon.engine.names")
+local random = require("halfmoon.engine.random")
 local settings = require("halfmoon.engine.settings")
 
 ---@class hm.Prediction: hm.Output
@@ -17,6 +18,8 @@ local settings = require("halfmoon.engine.settings")
 
 local FIELDS = { "features", "index", "label", "labelled", "logits", "probs", "score", "step", "view" }
 
+local unlabelled = {}
+
 ---@param logits hm.Tensor
 ---@param features hm.Tensor
 ---@return hm.Prediction
@@ -30,7 +33,7 @@ end
 ---@param output hm.Output the model's, on the rows `index`
 ---@param index hm.Tensor
 ---@return hm.Unlabelled
-return function(run, output, index)
+function unlabelled.new(run, output, index)
   local model, data, batch = run.state.model, run.data, run.batch
   ---@type any
   local u = prediction(output.logits:detach(), output.features:detach())
@@ -51,9 +54,15 @@ return function(run, output, index)
       elseif key ~= "labelled" then
         errors.raise("%s", names.unknown("field of u", key, FIELDS))
       end
-      u.labelled = prediction(settings.no_grad(model, batch.x))
+      -- Its own stream, so that reading it changes no other draw.
+      u.labelled = prediction(
+        random.with(run.config.seed, "labelled pass", batch.step, settings.no_grad, model, batch.x)
+      )
       u.labelled.label = batch.y
       return u.labelled
     end,
   })
 end
+
+unlabelled.FIELDS, unlabelled.prediction = FIELDS, prediction
+return unlabelled

@@ -13,6 +13,11 @@ local LEFT_OUT = {
   compare = true,
   bench = true,
   list = true,
+  report = true,
+  resume = true,
+  replay = true,
+  plot = true,
+  help = true,
   save = true,
   configure = true,
 }

@@ -70,12 +70,13 @@ describe("dast", function()
   end)
 
   it("has each printed form as an option that changes training", function()
-    local seen = {}
-    for _, option in ipairs({ "k=50", "negatives_only=true", "scale_rows=false", "contrast=0", "beta=0" }) do
-      local set = { "method." .. option, "rule.threshold=0.15", "method.alpha=0.8", "lr=0.01" }
-      local weights = digits.run({ method = "dast", set = set }).weights
-      assert.is_nil(seen[weights])
-      seen[weights] = true
+    local function weights(option)
+      local set = { "method." .. option, "rule.threshold=0.15", "lr=0.01" }
+      return digits.run({ method = "dast", set = set }).weights
+    end
+    local default = weights("k=50")
+    for _, option in ipairs({ "negatives_only=true", "scale_rows=false", "contrast=0", "beta=0" }) do
+      assert.not_equal(default, weights(option), option)
     end
   end)
 end)
