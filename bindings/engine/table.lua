@@ -86,6 +86,18 @@ function TableFile:column(column)
   return handles.own(C.hm_table_column(self.handle, column)), levels
 end
 
+---A cell as it was written.
+---@param row integer
+---@param column integer
+---@return string
+function TableFile:cell(row, column)
+  local text = C.hm_table_get_cell(self.handle, row, column)
+  if text == nil then
+    errors.raise("the table has no cell in row %s, column %s", row, column)
+  end
+  return ffi.string(text)
+end
+
 ---@class hm.TableRows
 ---@field numbers hm.Tensor [N, n]
 ---@field missing hm.Tensor? [N, n]

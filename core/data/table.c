@@ -140,6 +140,11 @@ const char *hm_table_get_name(const hm_table *table, int column) {
   return column_at(table, column) ? hm_table_string(table, column_at(table, column)->name) : NULL;
 }
 
+const char *hm_table_get_cell(const hm_table *table, int row, int column) {
+  bool inside = row >= 1 && row <= hm_table_rows(table) && column_at(table, column);
+  return inside ? hm_table_cell(table, row - 1, column - 1) : NULL;
+}
+
 int hm_table_levels(const hm_table *table, int column) {
   return column_at(table, column) ? (int)column_at(table, column)->levels.count : 0;
 }

@@ -135,6 +135,18 @@ bool hm_cluster_ward(const double *x, int64_t n, int clusters, double *label);
 bool hm_cluster_dbscan(const double *x, int64_t n, double eps, int min_samples, double *label);
 /* Area under the ROC curve; a tied pair counts one half. `positive` holds 0 or 1. */
 bool hm_auroc(const double *score, const double *positive, int64_t n, double *area);
+/* The Gaussian kernel density of x [n] at each of `points` places. */
+bool hm_kde(const double *x, int64_t n, double bandwidth, const double *grid, int64_t points,
+            double *density);
+
+typedef struct {
+  double perplexity; /* from 1 to below n */
+  int iterations;
+  double divergence; /* receives KL(P || Q) of the result */
+} hm_tsne_fit;
+
+/* Exact t-SNE of x [n, width]. y [n, 2] holds the start, and receives the result. */
+bool hm_tsne(hm_tsne_fit *fit, const double *x, int64_t n, int64_t width, double *y);
 
 /* ---- Tables ---- */
 
@@ -157,6 +169,8 @@ void hm_table_release(hm_table *table);
 int hm_table_rows(const hm_table *table);
 int hm_table_columns(const hm_table *table);
 const char *hm_table_get_name(const hm_table *table, int column);
+/* A cell as it was written, without its outer blanks; NULL outside the table. */
+const char *hm_table_get_cell(const hm_table *table, int row, int column);
 /* What the reader skipped or assumed, a line each. */
 const char *hm_table_get_notes(const hm_table *table);
 /* SHA-256 of the unpacked bytes of all the files, in hex. */

@@ -6,7 +6,7 @@ local options = require("halfmoon.util.options")
 local Rows = require("halfmoon.data.table_rows")
 local TableFile = require("halfmoon.engine.table")
 
-local MOST_CLASSES = 5000
+local MOST_CLASSES, MOST_CELLS_SHOWN = 5000, 100
 local YES_OR_NO = { "auto", "false", "true" }
 local SEPARATORS = { comma = ",", semicolon = ";", tab = "\t", space = " ", bar = "|" }
 
@@ -143,6 +143,22 @@ local function difference(descriptor, file)
   return descriptor.sha256 and descriptor.sha256 ~= file.digest and "its checksum differs" or nil
 end
 
+---A row's cells except its label, as "age=39, job=clerk", or bare where there are no headings.
+---@param file hm.TableFile
+---@param headers string[]
+---@param label integer
+---@param row integer
+---@return string
+local function row_text(file, headers, label, row)
+  local cells = {}
+  for column = 1, math.min(#file.names, MOST_CELLS_SHOWN) do
+    local header = headers[column] or ""
+    cells[#cells + 1] = column ~= label and header .. (header == "" and "" or "=") .. file:cell(row, column)
+      or nil
+  end
+  return table.concat(cells, ", ") .. (#file.names > MOST_CELLS_SHOWN and ", …" or "")
+end
+
 ---@param choice hm.DataChoice
 ---@param paths string[]
 ---@return hm.Source
@@ -192,6 +208,13 @@ function modality.read(choice, paths)
     notes = { differs and ("this is not the canonical %s: %s"):format(choice.name, differs) or nil },
     remarks = remarks,
     digest = file.digest .. "/" .. label,
+    describe = function(rows)
+      local texts = {}
+      for i, row in ipairs(rows:tolist()) do
+        texts[i] = row_text(file, descriptor.names or file.names, label, row)
+      end
+      return texts
+    end,
     encode = function(training, chosen)
       local encoding =
         { label = label, clip = chosen.clip, min_count = chosen.min_count, max_levels = chosen.max_levels }

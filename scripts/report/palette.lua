@@ -1,0 +1,32 @@
+-- Colours that stay apart under colour blindness. Where they run out, dashes and shapes go on.
+local palette = {
+  INK = "#222222",
+  FAINT = "#666666",
+  GRID = "#e4e4e4",
+  PAPER = "#ffffff",
+  MARKS = { "#222222", "#009e73", "#cc79a7", "#666666" },
+  TIMES = { "#e69f00", "#56b4e9", "#0072b2", "#1a1a40" }, -- from early to late
+  DASHES = { { 6, 3 }, { 2, 2 }, { 8, 3, 2, 3 }, { 4, 4 } },
+}
+
+-- Okabe and Ito's, without the yellow that white paper hides.
+local SERIES = { "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#222222" }
+
+---@param index integer
+---@return string colour
+---@return integer round how often the colours have been used up before
+function palette.colour(index)
+  return SERIES[(index - 1) % #SERIES + 1], math.floor((index - 1) / #SERIES)
+end
+
+---From near white at 0 to dark blue at 1.
+---@param share number
+---@return string
+function palette.shade(share)
+  local function channel(light, dark)
+    return math.floor(light + (dark - light) * share + 0.5)
+  end
+  return ("#%02x%02x%02x"):format(channel(240, 8), channel(246, 64), channel(252, 129))
+end
+
+return palette

@@ -1,0 +1,95 @@
+-- Users' text, made safe to show, and numbers as short text.
+local ffi = require("ffi")
+
+local text = {}
+local CHARACTER = "[^\128-\191][\128-\191]*"
+
+ffi.cdef("int wcwidth(int);")
+
+---One line, without the control characters that a terminal would obey or XML refuse.
+---@param value any
+---@return string
+function text.clean(value)
+  return (
+    tostring(value):gsub("[%z\1-\31\127]", " "):gsub("\194[\128-\159]", " "):gsub("\239\191[\190\191]", " ")
+  )
+end
+
+---@param line string UTF-8
+---@return integer[]
+function text.code_points(line)
+  local codes = {}
+  for character in line:gmatch(CHARACTER) do
+    local code = #character == 1 and character:byte() or character:byte() % 2 ^ (7 - #character)
+    for i = 2, math.min(#character, 4) do
+      code = code * 64 + character:byte(i) % 64
+    end
+    codes[#codes + 1] = code
+  end
+  return codes
+end
+
+---Columns in a terminal.
+---@param line string
+---@return integer
+function text.columns(line)
+  local columns = 0
+  for _, code in ipairs(text.code_points(line)) do
+    columns = columns + math.abs(ffi.C.wcwidth(code)) -- -1 if the locale does not know it
+  end
+  return columns
+end
+
+---The cleaned text, cut to `room` with an ellipsis.
+---@param value any
+---@param room number
+---@param measure? fun(line: string): number columns by default
+---@return string
+function text.shorten(value, room, measure)
+  local line, kept = text.clean(value), ""
+  measure = measure or text.columns
+  if measure(line) <= room then
+    return line
+  end
+  for character in line:gmatch(CHARACTER) do
+    if measure(kept .. character .. "…") > room then
+      break
+    end
+    kept = kept .. character
+  end
+  return kept .. "…"
+end
+
+---@param line string
+---@param columns integer
+---@param to_right? boolean
+---@return string
+function text.pad(line, columns, to_right)
+  local blanks = (" "):rep(columns - text.columns(line))
+  return to_right and blanks .. line or line .. blanks
+end
+
+local ENTITIES = { ["&"] = "&amp;", ["<"] = "&lt;", [">"] = "&gt;", ['"'] = "&quot;" }
+
+---For the content or an attribute of an HTML or SVG element.
+---@param value any
+---@return string
+function text.escape(value)
+  return (text.clean(value):gsub('[&<>"]', ENTITIES))
+end
+
+---@param value any
+---@return boolean
+function text.is_finite(value)
+  return type(value) == "number" and math.abs(value) < math.huge
+end
+
+---"1 seed", "3 seeds".
+---@param count integer
+---@param noun string
+---@return string
+function text.count(count, noun)
+  return ("%d %s%s"):format(count, noun, count == 1 and "" or "s")
+end
+
+return text
