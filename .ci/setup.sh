@@ -19,6 +19,8 @@ libjansson-dev    library jansson
 libdnnl-dev       header  dnnl.h
 libcsv-dev        header  csv.h
 librandom123-dev  header  Random123/philox.h
+libcairo2         shared  libcairo.so.2
+fonts-dejavu-core font    DejaVu
 lua-argparse      module  argparse'
 FOR_TEST='
 libcmocka-dev     library cmocka
@@ -35,6 +37,8 @@ has_library() { pkg-config --exists "$1"; }
 has_header() { echo "#include <$1>" | cc -E -; }
 has_clang() { echo "#include <$1>" | clang -E -; }
 has_module() { luajit -e "assert(package.searchpath('$1', package.path))"; }
+has_shared() { luajit -e "require('ffi').load('$1')"; }
+has_font() { fc-list | grep "$1"; }
 has_package() { dpkg-query -W -f '${Status}' "$1" | grep 'ok installed'; }
 
 missing() {

@@ -24,7 +24,8 @@ local function trace(series, x, y, columns, rows, dot)
       line(0, row, columns - 1, row)
     elseif row then
       line(last_row and last_column or column, last_row or row, column, row)
-      for filled = math.ceil(last_column or column), series.style == "bars" and series.y[i] > 0 and column or -1 do
+      local is_bar = series.style == "bars" and series.y[i] > 0
+      for filled = math.ceil(last_column or column), is_bar and column or -1 do
         line(filled, row, filled, rows - 1)
       end
     end

@@ -43,28 +43,26 @@ local function indicator_name(sample)
   return sample.is_confidence and "confidence" or "indicator"
 end
 
----Upright lines at the latest boundaries and thresholds.
+---Upright lines at the latest boundaries, and at a threshold that all classes share.
 ---@param series hm.Series[] extended
-local function add_marks(series, sample, history, threshold)
-  for i, name in ipairs({ "group_boundary", "tau_beta", "tau_gamma", "threshold" }) do
+---@param sample hm.IndicatorSample
+---@param history table[]
+local function add_marks(series, sample, history)
+  for i, name in ipairs({ "threshold", "group_boundary", "tau_beta", "tau_gamma" }) do
     local at = curves.last_logged(history, name)
-    if name == "threshold" then -- a wrapped rule's threshold is on confidence
-      at = sample.is_confidence and (at[1] and at or { threshold }) or {}
+    -- Beside an indicator, the threshold may be a wrapped rule's, which is on confidence.
+    if #at > 0 and (name ~= "threshold" or (#at == 1 and sample.is_confidence)) then
+      local label = #at == 1 and ("%s %.3g"):format(name, at[1]) or name
+      series[#series + 1] = { name = label, x = at, style = "vertical", colour = palette.MARKS[i], dash = i }
     end
-    local label = #at == 1 and ("%s %.3g"):format(name, at[1]) or name
-    series[#series + 1] = #at > 0
-        and (#at == 1 or name ~= "threshold")
-        and { name = label, x = at, style = "vertical", colour = palette.MARKS[i], dash = i }
-      or nil
   end
 end
 
 ---The latest density, for right and wrong pseudo-labels apart.
 ---@param sample hm.IndicatorSample
 ---@param history table[]
----@param options table<string, any> the run's
 ---@return hm.Chart
-function densities.latest(sample, history, options)
+function densities.latest(sample, history)
   local estimate, series = estimator(sample.value), {}
   for i, name in ipairs({ "right", "wrong", "unchecked" }) do
     local part = sample.value[sample.outcome:eq(({ 1, -1, 0 })[i])]
@@ -74,8 +72,7 @@ function densities.latest(sample, history, options)
     end
   end
   if #series > 0 then
-    local fixed = options["rule.threshold"] or options["rule.base.threshold"]
-    add_marks(series, sample, history, type(fixed) == "number" and math.abs(fixed) < 2 and fixed or nil)
+    add_marks(series, sample, history)
   end
   return {
     title = ("Density of the %s at step %d"):format(indicator_name(sample), sample.step),

@@ -4,9 +4,9 @@ local palette = {
   FAINT = "#666666",
   GRID = "#e4e4e4",
   PAPER = "#ffffff",
-  MARKS = { "#222222", "#009e73", "#cc79a7", "#666666" },
+  MARKS = { "#666666", "#222222", "#009e73", "#cc79a7" },
   TIMES = { "#e69f00", "#56b4e9", "#0072b2", "#1a1a40" }, -- from early to late
-  DASHES = { { 6, 3 }, { 2, 2 }, { 8, 3, 2, 3 }, { 4, 4 } },
+  DASHES = { { 6, 3 }, { 2, 2 }, { 8, 3, 2, 3 }, { 12, 3 } },
 }
 
 -- Okabe and Ito's, without the yellow that white paper hides.
