@@ -21,7 +21,7 @@ local text = require("halfmoon.report.text")
 ---@field y_label? string
 ---@field whole_x? boolean
 ---@field y_includes? number[]
----@field series hm.Series[]
+---@field series? hm.Series[]
 ---@field [string] any what the other kinds need
 
 local curves = {}

@@ -1,6 +1,7 @@
 -- What a run's page needs beyond result.json, so that a report needs neither the data nor any code.
 -- One safetensors file; its note is JSON with the format and the fields that are not tensors.
 local archive = require("halfmoon.engine.archive")
+local check_form = require("halfmoon.report.schema")
 local constructors = require("halfmoon.engine.constructors")
 local errors = require("halfmoon.engine.errors")
 local evaluate = require("halfmoon.train.evaluate")
@@ -16,7 +17,9 @@ local TEST_ROWS, MAP_ROWS, MAP_LABELLED, MISTAKES = 10000, 700, 100, 25
 
 ---@class hm.Evidence
 ---@field classes string[]
----@field prior number[] each class's share of the labelled rows
+---@field expected number[] each class's percentage of the pool, or failing that of the labelled rows
+---@field schedule integer the steps of the whole run
+---@field data string the data's digest
 ---@field test_rows integer in all
 ---@field labelled integer the first rows of `features` that are labelled ones
 ---@field mistakes hm.Mistake[]
@@ -53,11 +56,15 @@ local function gather(run, model)
     truth = joining.cat({ data.labels[labelled], monitor.truth[pool] }),
     label = mapped.logits:argmax(2),
   }
-  local mistakes = list_mistakes(run, MISTAKES)
+  local mistakes, counts = list_mistakes(run, MISTAKES), monitor.truth:bincount(#data.classes + 1)
+  counts = counts:narrow(1, 1, #data.classes)
+  counts = 2 * counts:sum():item() > data.unlabelled and counts or data.labels:bincount(#data.classes)
   local note = {
     format = FORMAT,
     classes = data.classes,
-    prior = run.facts.prior,
+    expected = (counts * 100 / counts:sum()):tolist(),
+    schedule = run.steps,
+    data = run.source.digest,
     test_rows = #data.test.labels,
     labelled = #labelled,
     mistakes = mistakes,
@@ -80,6 +87,55 @@ function evidence.save(run, model, path)
   archive.save(path, tensors, json.encode(note))
 end
 
+local NOTE = {
+  classes = { "string" },
+  expected = { "number" },
+  schedule = "number",
+  data = "string",
+  test_rows = "number",
+  labelled = "number",
+  mistakes = {
+    {
+      row = "number",
+      label = "string",
+      truth = "string",
+      ["score?"] = "number",
+      weight = "number",
+      sample = "string",
+    },
+  },
+  mistakes_summary = "string",
+  samples = { { step = "number", is_confidence = "boolean" } },
+}
+
+---Moves the tensors into `found`, if they have the shapes and ranges that `gather` gives them.
+---@param path string
+---@param found any
+---@param tensors table<string, hm.Tensor>
+local function attach(path, found, tensors)
+  local function take(name, dims, like, low, high)
+    local tensor = tensors[name]
+    local fits = tensor and tensor:dim() == dims and tensor:numel() > 0 and #tensor == #(like or tensor)
+    if not fits or (low and not tensor:equal(tensor:int():clamp(low, high))) then
+      errors.raise("%s is damaged: the tensor '%s' is missing or does not fit the rest", path, name)
+    end
+    return tensor
+  end
+  local classes = #found.classes
+  if #found.expected ~= classes then
+    errors.raise("%s is damaged: 'expected' does not fit 'classes'", path)
+  end
+  found.test_truth = take("test_truth", 1, nil, 1, classes)
+  found.test_label = take("test_label", 1, found.test_truth, 1, classes)
+  found.features = take("features", 2)
+  found.truth = take("truth", 1, found.features, 0, classes + 1)
+  found.label = take("label", 1, found.features, 1, classes)
+  for i, sample in ipairs(found.samples) do
+    sample.value = take("value." .. i, 1):float()
+    sample.outcome = take("outcome." .. i, 1, sample.value)
+  end
+end
+
 ---@param path string
 ---@return hm.Evidence
 function evidence.load(path)
@@ -90,7 +146,9 @@ function evidence.load(path)
   elseif found.format ~= FORMAT then
     errors.raise("%s: format %s needs a newer halfmoon", path, found.format)
   end
-  return found, tensors
+  check_form(found, NOTE, path)
+  attach(path, found, tensors)
+  return found
 end
 
 return evidence

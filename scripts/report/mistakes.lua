@@ -67,8 +67,8 @@ return function(run, count)
   local wrong = checked:logical_and(latest.label:ne(truth)):nonzero()
   local index = wrong[select(2, latest.score[wrong]:topk(math.min(count, #wrong)))]
   local rows, mistakes = run.data.parts.unlabelled[index], {}
-  for i, sample in ipairs(run.source.describe(rows)) do
-    local at = index[i]:item()
+  local samples = run.source.describe and run.source.describe(rows) or {}
+  for i, at in ipairs(index:tolist()) do
     mistakes[i] = {
       row = rows[i]:item(),
       index = at,
@@ -76,7 +76,7 @@ return function(run, count)
       truth = classes[truth[at]:item()] or "other",
       score = latest.score[at]:item(),
       weight = latest.weight[at]:item(),
-      sample = sample,
+      sample = samples[i] or "",
     }
   end
   local summary =

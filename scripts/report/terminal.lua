@@ -71,7 +71,7 @@ local function charts_of(run)
   end
   local built_in = {}
   function built_in.validation()
-    return curves.validation(history, run.source.metric)
+    return curves.validation(history, run.data.metric)
   end
   for _, field in ipairs({ "coverage", "precision" }) do
     built_in[field] = function()

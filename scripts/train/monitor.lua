@@ -45,7 +45,6 @@ Monitor.__index = Monitor
 ---@param classes integer
 ---@return hm.Monitor
 function Monitor.new(truth, classes)
-  classes = classes or (#truth > 0 and truth:max():item() or 0) -- TEMPORARY
   return setmetatable({ truth = truth, classes = classes, sums = { labels = {}, logs = {} } }, Monitor)
 end
 
