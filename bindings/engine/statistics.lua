@@ -29,12 +29,12 @@ end
 
 local VARIANCE_FLOOR, ITERATIONS, TOLERANCE = 1e-6, 100, 1e-3 -- scikit-learn's defaults
 
----A one-dimensional Gaussian mixture, by falling mean. EM starts from k-means, which starts from
----evenly spaced means. A component that nothing falls into has weight 0.
+---k-means from evenly spaced means, and then at most `iterations` of EM.
 ---@param x hm.Tensor
 ---@param components integer
+---@param iterations integer
 ---@return hm.Component[]
-function statistics.gaussian_mixture(x, components)
+local function fit(x, components, iterations)
   if
     type(components) ~= "number"
     or components % 1 ~= 0
@@ -54,7 +54,7 @@ function statistics.gaussian_mixture(x, components)
     mixture.mean[c] = low + (high - low) * (c + 0.5) / components
   end
   errors.check(C.hm_mixture_kmeans(mixture, values, count, VARIANCE_FLOOR))
-  errors.check(C.hm_mixture_fit(mixture, values, count, VARIANCE_FLOOR, ITERATIONS, TOLERANCE))
+  errors.check(C.hm_mixture_fit(mixture, values, count, VARIANCE_FLOOR, iterations, TOLERANCE))
   local fitted = {}
   for c = 0, components - 1 do
     fitted[c + 1] = { weight = mixture.weight[c], mean = mixture.mean[c], variance = mixture.variance[c] }
@@ -63,6 +63,23 @@ function statistics.gaussian_mixture(x, components)
     return a.mean > b.mean
   end)
   return fitted
+end
+
+---A one-dimensional Gaussian mixture, by falling mean. A component that nothing falls into has
+---weight 0.
+---@param x hm.Tensor
+---@param components integer
+---@return hm.Component[]
+function statistics.gaussian_mixture(x, components)
+  return fit(x, components, ITERATIONS)
+end
+
+---The k-means clusters from which that mixture starts.
+---@param x hm.Tensor
+---@param components integer
+---@return hm.Component[]
+function statistics.kmeans(x, components)
+  return fit(x, components, 0)
 end
 
 ---SHA-256 of the tensors' elements, in hex.

@@ -93,7 +93,9 @@ function dast:loss(model, batch)
   local x, u, both = model:outputs(batch.x, batch.weak)
   local z = model:project(both.features):split({ #batch.y, #index })
   local guess = self:judge(u)
-  local y_c = (guess.target:dim() == 2 and guess.target:argmax(2) or guess.target):where(guess.weight, 0)
+  -- A soft weight is the chance of joining the pairs, so it counts for a row's partners too.
+  local label = guess.target:dim() == 2 and guess.target:argmax(2) or guess.target
+  local y_c = label:where(guess.weight:bernoulli(), 0)
   local y_p = { target = self.y_p[index] }
   y_p.weight = y_p.target:bool():float()
   self:track("propagated", y_p)
@@ -101,7 +103,7 @@ function dast:loss(model, batch)
   local l_labelled = hm.cross_entropy(x.logits, batch.y):mean()
     + o.contrast * self:contrast(z[1], batch.y):mean()
   local l_unlabelled = self:unlabelled_loss(guess, u, y_p) -- Eq. 2
-    + o.contrast * self:contrast(z[2], y_c):weighted(guess.weight):mean()
+    + o.contrast * self:contrast(z[2], y_c):mean()
   return l_labelled + o.lambda_u * l_unlabelled -- Eq. 3
 end
 

@@ -10,6 +10,7 @@ return hm.rule({
   ---@param self hm.Rule
   ---@param u hm.Unlabelled
   weigh = function(self, u)
+    self:log("threshold", self.options.threshold)
     return u.score:ge(self.options.threshold)
   end,
 })

@@ -6,6 +6,7 @@ local functional = require("halfmoon.engine.functional")
 local handles = require("halfmoon.engine.handles")
 local joining = require("halfmoon.engine.tensor.shape")
 local options = require("halfmoon.util.options")
+local random = require("halfmoon.engine.random")
 local rules = require("halfmoon.train.rule")
 local settings = require("halfmoon.engine.settings")
 local state = require("halfmoon.train.state")
@@ -41,8 +42,9 @@ function Method:judge(output)
     errors.raise("a rule weighs once a step, but this method asked twice")
   end
   local u = unlabelled.new(run, output, run.batch.index)
+  -- Its own stream, so that under every rule the model draws the same dropout.
   ---@type any
-  local guess = self.rule:decide(u)
+  local guess = random.with(run.config.seed, "rule", u.step, self.rule.decide, self.rule, u)
   guess.u, run.guess = u, guess
   self:track("rule", guess)
   return guess
@@ -116,13 +118,16 @@ function Method:survey(model)
   local survey = evaluate.outputs(model, data.training, true)
   local targets = { constructors.one_hot(data.labels, #data.classes) }
   local size = math.min(run.config.train.unlabelled_batch, data.unlabelled)
-  run.monitor:muted(function()
+  local function weigh_pool()
     for first = 1, data.unlabelled, size do
       -- Every batch has the size that the rule is used to; the last overlaps the one before.
       local start = math.min(first, data.unlabelled - size + 1)
       local batch = handles.step(weighted_targets, run, rule, survey, start, size)
       targets[#targets + 1] = batch:narrow(1, first - start + 1, size - (first - start))
     end
+  end
+  run.monitor:muted(function()
+    random.with(run.config.seed, "survey", run.batch.step, weigh_pool)
   end)
   survey.targets = joining.cat(targets)
   return survey

@@ -37,6 +37,7 @@ return {
       ema = 0.999,
       ema_horizon = math.huge,
       evaluations = 100,
+      ["rule.fairness"] = 0.001, -- FreeMatch's, as in USB's configurations
     },
   },
 }

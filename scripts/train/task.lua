@@ -16,6 +16,9 @@ local options = require("halfmoon.util.options")
 ---@class hm.Task: hm.Facts
 ---@field prior hm.Tensor [K], from the labelled rows
 ---@field head fun(self: hm.Task, module: hm.Module): hm.Module
+---@field momentum fun(self: hm.Task, published: number, chosen?: number|string): number
+
+local UNIT = { 0, 1 }
 
 ---@param facts hm.Facts
 ---@param train table<string, any> the trainer's options
@@ -29,9 +32,13 @@ return function(facts, train, join)
     return module
   end
 
-  ---`momentum`, lowered so that a running average looks back over at most `ema_horizon` of the run.
-  function methods.momentum(_, momentum)
-    return math.min(momentum, 1 - 1 / math.max(train.ema_horizon * facts.steps, 1))
+  ---`published`, lowered so that a running average looks back over at most `ema_horizon` of the run.
+  ---A `chosen` value other than "auto" is used as it is.
+  function methods.momentum(_, published, chosen)
+    if chosen and chosen ~= "auto" then
+      return options.convert("momentum", chosen, 0, UNIT)
+    end
+    return math.min(options.convert("momentum", published, 0, UNIT), 1 - 1 / math.max(train.ema_horizon * facts.steps, 1))
   end
 
   return setmetatable(

@@ -108,6 +108,54 @@ describe("the rule interface", function()
     assert.same({ 18.5, { 1, 1, 1 } }, { logs.step, logs.classes })
   end)
 
+  it("passes an indicator on, without gradient", function()
+    local _, run = first_loss({
+      weigh = function(_, u)
+        return { weight = u.score, indicator = u:view("plain").logits:select(2, 1) * 0 - 7 }
+      end,
+    })
+    support.close(run.guess.indicator, hm.full({ 256 }, -7))
+    assert.is_false(run.guess.indicator.requires_grad)
+    assert.is_nil(select(2, first_loss("fixed")).guess.indicator)
+  end)
+
+  it("gives a rule dropout passes and random numbers that change no other draw", function()
+    local differ
+    local rule = {
+      weigh = function(_, u)
+        differ = not u:view("plain").logits:equal(u:view("plain").logits)
+        assert.same({ 0, 10 }, u:view("plain", hm.rand(256):gt(1)).logits.shape)
+        return u.score:ge(0.12)
+      end,
+    }
+    for _, method in ipairs({ "fixmatch", "dast" }) do
+      local plain = digits.run({ method = method, steps = 6, set = "rule.threshold=0.12" })
+      assert.equal(plain.weights, digits.run({ method = method, steps = 6, rule = rule }).weights)
+    end
+    assert.is_true(differ)
+  end)
+
+  it("keeps a wrapper's curves apart from its base's", function()
+    local wrapper = {
+      wraps = true,
+      curves = { "threshold" },
+      weigh = function(self, u)
+        self:log("threshold", 0.25)
+        return self.base:decide(u)
+      end,
+    }
+    local logs = digits.run({ rule = wrapper, steps = 1 }).history[1].logs
+    support.close({ logs.threshold, logs["base.threshold"] }, { 0.25, 0.95 })
+  end)
+
+  it("blames a diverged model, and not its rule", function()
+    for _, rule in ipairs(hm.list("rules").names) do
+      local run = digits.start({ rule = rule }):train(7)
+      run.state.model.classifier[2].bias:detach():fill_(0 / 0)
+      support.fails("the loss is nan at step 8", run.train, run)
+    end
+  end)
+
   it("weighs once a step under DAST, whose refresh uses a copy", function()
     local rule = {
       init = function(self)
@@ -132,6 +180,10 @@ describe("the rule interface", function()
       ["target must have shape [256] or [256, 10]"] = "return { weight = u.score, target = u.features }",
       ["from 0 to 10, got 11"] = "return { weight = u.score, target = u.label * 0 + 11 }",
       ["loss must be one number, got shape [256]"] = "return { weight = u.score, loss = u.score }",
+      ["weight must have shape [256], got table"] = "return u.score:tolist()",
+      ["soft target must hold probabilities, got -"] = "return { weight = u.score, target = u.probs:log() }",
+      ["indicator must have shape [256], got shape [256, 10]"] = "return { weight = u.score, indicator = u.probs }",
+      ["indicator must be finite, got inf"] = "return { weight = u.score, indicator = u.score / 0 }",
       ["did you mean 'score'"] = "return u.scores",
       ["shapes [256] and [256, 10] do not broadcast"] = "return u.score:ge(u.probs)",
       ["use :lt, :le, :gt or :ge"] = "return u.score > 0.5",
