@@ -83,8 +83,9 @@ end
 function Axis.of_chart(chart, across, up)
   local left, right = Axis.extent(chart.series, { "x" })
   local bottom, top = Axis.extent({ { y = chart.y_includes }, unpack(chart.series) }, { "y", "low", "high" })
-  return Axis.new(left, right, { intervals = across, whole = chart.whole_x }),
-    Axis.new(bottom, top, { intervals = up, padded = true })
+  local x = Axis.new(left, right, { intervals = across, whole = chart.whole_x })
+  x.ticks = chart.x_ticks or x.ticks
+  return x, Axis.new(bottom, top, { intervals = up, padded = true })
 end
 
 return Axis

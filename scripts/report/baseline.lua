@@ -86,8 +86,7 @@ return function(folder, described, record, chosen)
       return kept
     end
   end
-  local twin, advice =
-    twin_options(described, result), "; `halfmoon compare` with the method supervised does it"
+  local twin, advice = twin_options(described, result), "; a comparison with the method supervised checks it"
   if result.seconds > MOST_SECONDS then
     return nil, "a report trains only for runs that took under a minute" .. advice
   elseif needs_code(twin, described) then

@@ -6,6 +6,7 @@ local palette = require("halfmoon.report.palette")
 
 local charts = {}
 local MOST_INTERVALS, MOST_LINES, MOST_BANDS = 30, 14, 4
+local SKIPPED = 0.1 -- the first climb would flatten the differences between rows
 local VERDICT_COLOURS = { better = palette.colour(1), worse = palette.colour(2), noise = palette.FAINT }
 
 ---@param shown integer
@@ -52,8 +53,8 @@ local function mean_curve(row, field, with_band)
   local by_step, series = {}, { name = row.name, x = {}, y = {}, low = {}, high = {} }
   for _, record in ipairs(row.records) do
     for _, entry in ipairs(record.history) do
-      by_step[entry.step] = by_step[entry.step] or entry[field] and {}
-      if entry[field] then
+      if entry[field] and entry.step >= SKIPPED * record.history[#record.history].step then
+        by_step[entry.step] = by_step[entry.step] or {}
         table.insert(by_step[entry.step], entry[field])
       end
     end
@@ -83,7 +84,7 @@ function charts.mean_curves(rows, field)
   local chart =
     curves.chart((field == "validation" and "Validation " or "Pseudo-label ") .. what, what .. " (%)", series)
   chart.name = field
-  chart.caption = ("The mean over seeds%s.%s"):format(
+  chart.caption = ("After the first tenth of the run: the mean over seeds%s.%s"):format(
     with_band and ", with their range shaded" or "",
     left_out(MOST_LINES, #rows)
   )

@@ -89,7 +89,7 @@ local function add_first_runs(page, groups, total)
   local limits = total > MOST_OPENED
       and ("Only the first %d rows are here, without t-SNE. "):format(MOST_OPENED)
     or total > MOST_MAPS and ("With more than %d rows, t-SNE is left out. "):format(MOST_MAPS)
-  page:paragraph((limits or "") .. "`halfmoon report` on a run's own folder gives its whole page.", "note")
+  page:paragraph((limits or "") .. "A report on a run's own folder gives its whole page.", "note")
 end
 
 ---@param given table

@@ -20,6 +20,7 @@ local text = require("halfmoon.report.text")
 ---@field x_label? string
 ---@field y_label? string
 ---@field whole_x? boolean
+---@field x_ticks? { value: number, text: string }[] in place of round numbers
 ---@field y_includes? number[]
 ---@field series? hm.Series[]
 ---@field [string] any what the other kinds need

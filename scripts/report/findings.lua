@@ -11,6 +11,7 @@ local findings = {}
 local LATE, EARLY = 0.25, 0.5 -- shares of the run
 local NOTHING, EVERYTHING, CLEAN = 1, 99, 90 -- percent
 local DOMINANT_EXCESS, STARVED_RATIO, STARVED_MASS = 40, 0.1, 20
+local LEFT_FOR_OTHERS, OTHERS_MASS = 0.5, 10 -- when one class alone is left
 local LEAST_TEST_ROWS, NAMES_LISTED = 30, 4
 
 ---@param classes string[]
@@ -43,7 +44,10 @@ local function starvation(shares, expected, classes, what)
   local who = table.concat(listed, ", ")
     .. (count > #listed and (" and %d more"):format(count - #listed) or "")
   local sentence = "Class collapse: %s, with %.0f%% of the data, %s %.1f%% of %s."
-  return due >= STARVED_MASS and sentence:format(who, due, count == 1 and "gets" or "get", given, what) or nil
+  local one_left = count == #classes - 1 and given < LEFT_FOR_OTHERS
+  return due >= (one_left and OTHERS_MASS or STARVED_MASS)
+      and sentence:format(who, due, count == 1 and "gets" or "get", given, what)
+    or nil
 end
 
 ---Each class's percentage of the weight that the rule gave, over some evaluations.
@@ -166,7 +170,7 @@ function findings.against_supervised(metric, scores, supervised)
   if gain > -0.005 then -- what prints as 0.00 is a tie
     return nil
   end
-  local doubt = not margin and "One seed cannot tell this from noise; `halfmoon compare` with several can."
+  local doubt = not margin and "One seed cannot tell this from noise; a comparison over several can."
     or ("Over %d seeds the 95%% interval of the difference is %+.2f to %+.2f, %s."):format(
       #gains,
       gain - margin,

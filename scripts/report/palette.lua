@@ -9,14 +9,26 @@ local palette = {
   DASHES = { { 6, 3 }, { 2, 2 }, { 8, 3, 2, 3 }, { 12, 3 } },
 }
 
--- Okabe and Ito's, without the yellow that white paper hides.
-local SERIES = { "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#222222" }
+-- Okabe and Ito's seven, without the yellow that white paper hides, then three of Paul Tol's.
+local SERIES = {
+  "#0072b2",
+  "#d55e00",
+  "#009e73",
+  "#cc79a7",
+  "#e69f00",
+  "#56b4e9",
+  "#222222",
+  "#999933",
+  "#882255",
+  "#332288",
+}
+local DISTINCT = 7
 
 ---@param index integer
 ---@return string colour
----@return integer round how often the colours have been used up before
+---@return integer round above 0 where colour alone does not set the series apart
 function palette.colour(index)
-  return SERIES[(index - 1) % #SERIES + 1], math.floor((index - 1) / #SERIES)
+  return SERIES[(index - 1) % #SERIES + 1], math.floor((index - 1) / DISTINCT)
 end
 
 ---From near white at 0 to dark blue at 1.

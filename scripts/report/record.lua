@@ -41,6 +41,7 @@ local RESULT = {
   ["precision?"] = "number",
   notes = { "string" },
   options = "table",
+  ["changes?"] = { { step = "number", set = { ["*"] = "string" } } },
   history = { ENTRY },
   finished = "boolean",
 }

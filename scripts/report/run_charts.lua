@@ -112,7 +112,7 @@ local function indicator_charts(record)
       1,
       named(
         "density",
-        densities.latest(samples[#samples], record.history),
+        densities.latest(samples[#samples], record.history, record.result.options),
         "From the last batches. Each curve has area 1; the less they overlap, the better a threshold can do."
       )
     )

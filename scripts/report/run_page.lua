@@ -1,6 +1,7 @@
 -- The page of one run.
 local baseline = require("halfmoon.report.baseline")
 local findings = require("halfmoon.report.findings")
+local names = require("halfmoon.engine.names")
 local Page = require("halfmoon.report.page")
 local read_record = require("halfmoon.report.record")
 local run_charts = require("halfmoon.report.run_charts")
@@ -76,6 +77,14 @@ local function summary(result, supervised)
   for _, note in ipairs(result.notes) do
     page:paragraph("Note: " .. note .. ".", "note")
   end
+  for _, change in ipairs(result.changes or {}) do
+    local items = {}
+    for i, key in ipairs(names.sorted(change.set)) do
+      items[i] = key .. "=" .. change.set[key]
+    end
+    local what = items[1] and "it was given " .. table.concat(items, ", ") or "its code was reloaded"
+    page:paragraph(("After step %d %s."):format(change.step, what), "note")
+  end
   return page
 end
 
@@ -96,11 +105,11 @@ local function add_findings(page, record, supervised, why_not)
   if not record.evidence then
     page:paragraph(
       "This run is still going or was cut off, so only its curves are here and nothing was checked. "
-        .. "`halfmoon resume` finishes it.",
+        .. "Resume it for the whole page.",
       "finding"
     )
   elseif not record.finished then
-    local paused = "This run is paused at step %d of %d%s. `halfmoon resume` finishes it."
+    local paused = "This run is paused at step %d of %d%s. Resume it for the whole page."
     page:paragraph(
       paused:format(
         result.steps,
@@ -111,12 +120,11 @@ local function add_findings(page, record, supervised, why_not)
     )
   end
   if #found == 0 and findings.can_judge(record) then
-    local checks = { "no class collapsed" }
-    checks[#checks + 1] = findings.late(record.history)
-        and "the rule keeps neither nothing nor everything regardless"
+    local checks = { "no class collapse" }
+    checks[#checks + 1] = findings.late(record.history) and "no threshold that passes nothing or everything"
       or nil
-    checks[#checks + 1] = supervised and "the result is not below the supervised one" or nil
-    page:paragraph(("Nothing was found wrong: %s."):format(table.concat(checks, "; ")), "sound")
+    checks[#checks + 1] = supervised and "no result below the supervised one" or nil
+    page:paragraph(("The checks found %s."):format(table.concat(checks, ", ")), "sound")
   end
   if why_not then
     page:paragraph(

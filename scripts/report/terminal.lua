@@ -80,7 +80,7 @@ local function charts_of(run)
   end
   function built_in.density()
     local sample = run.monitor:sample()
-    return sample and densities.latest(sample, history) or { series = {} }
+    return sample and densities.latest(sample, history, run.config.overrides.resolved) or { series = {} }
   end
   for name, chart in pairs(built_in) do
     charts["log." .. name], charts[name] = charts[name], chart

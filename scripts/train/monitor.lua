@@ -66,7 +66,9 @@ function Monitor:remember(index, label, weight, guess)
   local sums, pool = self.sums, #self.truth
   sums.latest, sums.recent = sums.latest or {}, sums.recent or { batches = {} }
   local columns = { label = label, weight = weight, score = guess.u.score:float() }
-  columns.indicator = guess.indicator and guess.indicator:detach():float()
+  -- A rule that gives an indicator on some steps judges by the confidence on the others.
+  local indicator = guess.indicator or sums.latest.indicator and columns.score
+  columns.indicator = indicator and indicator:detach():float()
   for name, values in pairs(columns) do
     sums.latest[name] = sums.latest[name]
       or constructors.full({ pool }, name == "indicator" and 0 / 0 or 0, values.dtype)
@@ -174,10 +176,11 @@ function Monitor:sample()
   local index = joining.cat(recent.batches)
   index = index:narrow(1, 1, math.min(#index, SAMPLE_ROWS))
   local label, truth = latest.label[index], self.truth[index]
+  local value = (latest.indicator or latest.score)[index]:detach()
   return {
     step = recent.step,
-    is_confidence = not latest.indicator,
-    value = (latest.indicator or latest.score)[index]:detach(),
+    is_confidence = value:equal(latest.score[index]),
+    value = value,
     outcome = ((label:eq(truth) * 2 - 1) * label:bool() * truth:bool()):int():detach(),
   }
 end

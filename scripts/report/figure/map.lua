@@ -7,7 +7,7 @@ local palette = require("halfmoon.report.palette")
 local Picture = require("halfmoon.report.picture")
 
 local HEIGHT, OTHER = 380, "#aaaaaa"
--- After circles, for the classes whose colour is a repeat.
+-- After circles, for the classes that colour alone does not set apart.
 local POLYGONS =
   { { -1, -1, 1, -1, 1, 1, -1, 1 }, { 0, -1.4, 1.3, 1, -1.3, 1 }, { 0, -1.4, 1.4, 0, 0, 1.4, -1.4, 0 } }
 
