@@ -3,6 +3,7 @@
 local archive = require("halfmoon.engine.archive")
 local check_form = require("halfmoon.report.schema")
 local constructors = require("halfmoon.engine.constructors")
+local curves = require("halfmoon.report.curves")
 local errors = require("halfmoon.engine.errors")
 local evaluate = require("halfmoon.train.evaluate")
 local joining = require("halfmoon.engine.tensor.shape")
@@ -20,6 +21,7 @@ local TEST_ROWS, MAP_ROWS, MAP_LABELLED, MISTAKES = 10000, 700, 100, 25
 ---@field expected number[] each class's percentage of the pool, or failing that of the labelled rows
 ---@field schedule integer the steps of the whole run
 ---@field data string the data's digest
+---@field logs string[] every name logged; JSON loses one that is only ever NaN
 ---@field test_rows integer in all
 ---@field labelled integer the first rows of `features` that are labelled ones
 ---@field mistakes hm.Mistake[]
@@ -65,6 +67,7 @@ local function gather(run, model)
     expected = (counts * 100 / counts:sum()):tolist(),
     schedule = run.steps,
     data = run.source.digest,
+    logs = curves.keys(run.state.history, "logs"),
     test_rows = #data.test.labels,
     labelled = #labelled,
     mistakes = mistakes,
@@ -92,6 +95,7 @@ local NOTE = {
   expected = { "number" },
   schedule = "number",
   data = "string",
+  logs = { "string" },
   test_rows = "number",
   labelled = "number",
   mistakes = {

@@ -14,19 +14,13 @@ local DOMINANT_EXCESS, STARVED_RATIO, STARVED_MASS = 40, 0.1, 20
 local LEFT_FOR_OTHERS, OTHERS_MASS = 0.5, 10 -- when one class alone is left
 local LEAST_TEST_ROWS, NAMES_LISTED = 30, 4
 
----@param classes string[]
----@param class integer
-local function quoted(classes, class)
-  return "'" .. text.shorten(classes[class], 40) .. "'"
-end
-
 ---Names the class whose percentage is far above what it should be, if there is one.
 ---@return string?
 local function dominance(shares, expected, classes, what)
   for class, share in ipairs(shares) do
     if share - expected[class] >= DOMINANT_EXCESS then
       local sentence = "Class collapse: %.0f%% of %s are %s, which is %.0f%% of the data."
-      return sentence:format(share, what, quoted(classes, class), expected[class])
+      return sentence:format(share, what, text.quote(classes[class]), expected[class])
     end
   end
 end
@@ -38,7 +32,7 @@ local function starvation(shares, expected, classes, what)
   for class, share in ipairs(shares) do
     if share < STARVED_RATIO * expected[class] then
       count, due, given = count + 1, due + expected[class], given + share
-      listed[#listed + 1] = count <= NAMES_LISTED and quoted(classes, class) or nil
+      listed[#listed + 1] = count <= NAMES_LISTED and text.quote(classes[class]) or nil
     end
   end
   local who = table.concat(listed, ", ")

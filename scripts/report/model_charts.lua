@@ -1,5 +1,6 @@
 -- Charts of the model that was chosen on validation.
 local density = require("halfmoon.engine.density")
+local text = require("halfmoon.report.text")
 
 local model_charts = {}
 
@@ -7,16 +8,25 @@ local model_charts = {}
 ---@return hm.Chart
 function model_charts.confusion(found)
   local counts, labels, rows = {}, found.test_label:tolist(), #found.test_label
+  local most, commonest = 0, ""
   for i, truth in ipairs(found.test_truth:tolist()) do
     counts[truth] = counts[truth] or {}
     counts[truth][labels[i]] = (counts[truth][labels[i]] or 0) + 1
+    if labels[i] ~= truth and counts[truth][labels[i]] > most then
+      most = most + 1
+      commonest = (" The commonest mistake takes %s for %s, in %s."):format(
+        text.quote(found.classes[truth]),
+        text.quote(found.classes[labels[i]]),
+        text.count(most, "row")
+      )
+    end
   end
   local which = rows < found.test_rows and ("%d of the %d"):format(rows, found.test_rows) or "the " .. rows
   return {
     kind = "confusion",
     name = "confusion",
     title = "Confusion matrix",
-    caption = ("On %s test rows. Darker is a larger share of the true class."):format(which),
+    caption = ("On %s test rows. Darker is a larger share of the true class.%s"):format(which, commonest),
     classes = found.classes,
     counts = counts,
   }

@@ -129,16 +129,15 @@ end
 ---@param given { supervised: table?, without_map: boolean? }
 ---@return { heading: string, charts: hm.Chart[], note: string? }[]
 return function(record, given)
-  local logs, left_out = {}, {}
-  for _, name in ipairs(curves.keys(record.history, "logs")) do
+  local found, logs, left_out = record.evidence, {}, {}
+  for _, name in ipairs(found and found.logs or curves.keys(record.history, "logs")) do
     local chart = not KNOWN_LOGS[name] and #logs < MOST_LOGS and log_chart(record, name)
     if chart and #chart.series > 0 then
       logs[#logs + 1] = chart
-    elseif not KNOWN_LOGS[name] then
+    elseif not KNOWN_LOGS[name] or #curves.last_logged(record.history, name) == 0 then
       left_out[#left_out + 1] = name
     end
   end
-  local found = record.evidence
   return {
     {
       heading = "Learning",

@@ -60,6 +60,13 @@ function text.shorten(value, room, measure)
   return kept .. "…"
 end
 
+---A name, for use in a sentence.
+---@param name string
+---@return string
+function text.quote(name)
+  return "'" .. text.shorten(name, 40) .. "'"
+end
+
 ---@param line string
 ---@param columns integer
 ---@param to_right? boolean

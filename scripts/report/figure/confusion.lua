@@ -47,6 +47,8 @@ return function(picture, chart)
   picture:box(left, top, side, side, { stroke = palette.FAINT })
   for class = 1, count, every do
     local middle = (class - 0.5) * cell
+    picture:path({ left - 3, top + middle, left, top + middle }, { stroke = palette.FAINT })
+    picture:path({ left + middle, top + side, left + middle, top + side + 3 }, { stroke = palette.FAINT })
     picture:text(labels[class], left - 6, top + middle, { anchor = 1 })
     picture:text(
       labels[class],

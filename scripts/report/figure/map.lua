@@ -1,4 +1,4 @@
--- Samples in a plane, coloured by class. Few classes get a legend; many are named where they lie.
+-- Samples in a plane, coloured by class. Few classes get a legend; more are named where they lie.
 -- chart.points: { x, y, class, role = "labelled", "wrong" or nil }; a class beyond chart.classes is "other".
 local Axis = require("halfmoon.report.axis")
 local frame = require("halfmoon.report.figure.frame")
@@ -6,7 +6,7 @@ local names = require("halfmoon.engine.names")
 local palette = require("halfmoon.report.palette")
 local Picture = require("halfmoon.report.picture")
 
-local HEIGHT, OTHER = 380, "#aaaaaa"
+local HEIGHT, MOST_NAMED, OTHER = 380, 30, "#aaaaaa"
 -- After circles, for the classes that colour alone does not set apart.
 local POLYGONS =
   { { -1, -1, 1, -1, 1, 1, -1, 1 }, { 0, -1.4, 1.3, 1, -1.3, 1 }, { 0, -1.4, 1.4, 0, 0, 1.4, -1.4, 0 } }
@@ -91,11 +91,13 @@ end
 ---A name that would cover an earlier one is left out.
 ---@param picture hm.Picture
 local function name_clusters(picture, members, classes)
-  local taken, style = {}, { anchor = 0.5, bold = #classes <= 20, size = #classes <= 20 and 12 or 9 }
+  local taken, style = {}, { anchor = 0.5, bold = true, size = Picture.TEXT_SIZE }
   for _, class in ipairs(names.sorted(members)) do
     local name, centre = Picture.fit(classes[class] or "other", 100, style), medoid(members[class])
     local half, free = Picture.measure(name, style) / 2 + 3, class <= #classes
-    local x, y = math.min(math.max(centre[1], half), picture.width - half), centre[2] - style.size
+    local x, y =
+      math.min(math.max(centre[1], Picture.MARGIN + half), picture.width - Picture.MARGIN - half),
+      centre[2] - style.size
     for _, other in ipairs(taken) do
       free = free and (math.abs(x - other.x) > half + other.half or math.abs(y - other.y) > style.size + 4)
     end
@@ -135,6 +137,6 @@ return function(picture, chart)
       end
     end
   end
-  name_clusters(picture, named_in_place and members or {}, chart.classes)
+  name_clusters(picture, named_in_place and #chart.classes <= MOST_NAMED and members or {}, chart.classes)
   return top + HEIGHT
 end
