@@ -24,6 +24,9 @@ clustering.LIMITS = {
   min_samples = { 1, 2 ^ 30, whole = true },
 }
 
+---The methods that fit components, which then claim the values.
+clustering.FITS = { gmm = statistics.gaussian_mixture, kmeans = statistics.kmeans }
+
 ---Component c claims a value x with strength level[c] - (x - mean[c])^2 / spread[c].
 ---@class hm.Claims
 ---@field mean hm.Tensor [G]
@@ -102,10 +105,10 @@ function clustering.cluster(x, given)
     errors.raise("cluster: takes a vector, got %s", handles.is_tensor(x) and "shape " .. x:shape_text() or type(x))
   end
   local o, values = options.resolve(DEFAULTS, given, clustering.LIMITS), x:detach():float()
-  if o.method == "ward" or o.method == "dbscan" then
+  if not clustering.FITS[o.method] then
     return link(values, o)
   end
-  local components = (o.method == "gmm" and statistics.gaussian_mixture or statistics.kmeans)(values, o.groups)
+  local components = clustering.FITS[o.method](values, o.groups)
   return clustering.place(values, clustering.claims(components, o.method == "gmm")), components
 end
 

@@ -28,8 +28,8 @@ end
 ---@param u hm.Unlabelled
 ---@return hm.Decision
 function gtr_reward:weigh(u)
-  local decision, early = gtr.weigh(self, u), u.step <= self.options.warmup * self.task.steps
-  self.rewarder:learn(u, not early and decision or nil, self.options)
+  local decision = gtr.weigh(self, u)
+  self.rewarder:learn(u, not self:is_early(u) and decision or nil, self.options)
   return decision
 end
 

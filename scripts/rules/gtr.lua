@@ -6,8 +6,7 @@ local group_values = require("halfmoon.train.grouping")
 local hm = require("halfmoon")
 
 local EASY = 1 -- the last group is hard, those between are semi-hard, and 0 is not yet grouped
-local UNSEEN = -1
-local MOST_FITTED = 2 ^ 14 -- a larger pool is grouped from a random sample of this size
+local MOST_GROUPED = 2 ^ 14 -- a larger pool is grouped from a random sample of this size
 
 ---tau_beta from the top two means: section 4.3's tau_1, tau_2 and tau_3.
 local TAU_BETA = {
@@ -54,7 +53,7 @@ local gtr = {
 
 ---@param task hm.Task
 function gtr:init(task)
-  self.score = hm.full({ task.unlabelled }, UNSEEN) -- each sample's latest indicator
+  self.score = hm.full({ task.unlabelled }, -1) -- each sample's latest indicator, once it has one
   self.group = hm.zeros(task.unlabelled, "u8")
   self.promoted = hm.zeros(task.unlabelled, "u8")
 end
@@ -69,49 +68,42 @@ end
 
 function gtr:pass_end()
   local o, pool = self.options, #self.score
-  local rows = pool > MOST_FITTED and hm.randint(pool, { MOST_FITTED }) or hm.arange(pool)
-  rows = rows[self.score[rows]:ne(UNSEEN)]
+  local rows = pool > MOST_GROUPED and hm.randint(pool, { MOST_GROUPED }) or hm.arange(pool)
+  rows = rows[self.score[rows]:ge(0)]
   local settings = { method = o.grouping, groups = o.groups, eps = o.eps, min_samples = o.min_samples }
   local grouping, groups = group_values(self.score[rows], settings)
   self.grouping = grouping -- nil if it collapsed: the base rule then decides until the next pass
+  self:log("grouped", grouping and 1 or 0)
   if grouping and groups then
     local mean = grouping.mean
     self.group:zero_():index_copy_(1, rows, groups:to("u8"))
+    self.all_grouped = #rows == pool
     self.tau_beta, self.tau_gamma = TAU_BETA[o.semi_hard](mean[1], mean[2]), mean[#mean]
-    self.shown = {
-      share = hm.tensor(grouping.share),
-      mean = hm.tensor(mean),
-      boundary = hm.tensor(grouping.boundary),
-    }
-  end
-end
-
-function gtr:report()
-  self:log("grouped", self.grouping and 1 or 0)
-  if self.grouping then
     self:log("tau_beta", self.tau_beta)
     self:log("tau_gamma", self.tau_gamma)
-    self:log("group_share", self.shown.share)
-    self:log("group_mean", self.shown.mean)
-    self:log("group_boundary", self.shown.boundary)
+    self:log("group_share", hm.tensor(grouping.share))
+    self:log("group_mean", hm.tensor(mean))
+    self:log("group_boundary", hm.tensor(grouping.boundary))
   end
 end
 
 ---Sorts a batch into easy and semi-hard rows, and marks the hard ones to promote.
 ---@param index hm.Tensor [B]
 ---@param indicator hm.Tensor [B]
----@param recorded hm.Tensor [B], from each sample's visit before this one
 ---@return hm.Tensor easy a mask
 ---@return hm.Tensor semi_hard a mask
-function gtr:sort(index, indicator, recorded)
-  local placed = clustering.place(recorded:where(recorded:ne(UNSEEN), indicator), self.grouping.claims)
-  local group, promoted = self.group[index], self.promoted[index]
-  group = group:where(group, placed:to("u8"))
-  self.group[index] = group
-  local easy = group:eq(EASY):masked_fill(promoted, 0)
-  local hard = group:eq(#self.grouping.mean):masked_fill(promoted, 0)
-  self.promoted[index] = self.options.screen_hard and hard:logical_and(indicator:gt(self.tau_gamma)) or 0
-  return easy, easy:eq(hard) -- neither
+function gtr:sort(index, indicator)
+  local group = self.group[index]
+  if not self.all_grouped then -- the others are placed by their recorded indicator, or their first
+    local recorded = self.score[index]
+    local placed = clustering.place(recorded:where(recorded:ge(0), indicator), self.grouping.claims)
+    group = group:where(group, placed:to("u8"))
+    self.group[index] = group
+  end
+  group = group:masked_fill(self.promoted[index], 0) -- neither easy nor hard
+  local easy, hard = group:eq(EASY), group:eq(#self.grouping.mean)
+  self.promoted[index] = self.options.screen_hard and indicator:gt(self.tau_gamma):where(hard, 0) or 0
+  return easy, easy:eq(hard)
 end
 
 ---A second view of the semi-hard rows. The view with the higher indicator gives the label.
@@ -132,23 +124,26 @@ function gtr:transport(u, rows, decision)
 end
 
 ---@param u hm.Unlabelled
+---@return boolean
+function gtr:is_early(u)
+  return u.step <= self.options.warmup * self.task.steps
+end
+
+---@param u hm.Unlabelled
 ---@return hm.Decision
 function gtr:weigh(u)
-  local decision, recorded = self.base:decide(u), self.score[u.index]
+  local decision, early = self.base:decide(u), self:is_early(u)
   local indicator = self:indicate(u, decision.target)
-  decision.indicator, self.score[u.index] = indicator, indicator
-  self:report()
-  local early = u.step <= self.options.warmup * self.task.steps
-  if not self.grouping or (early and not self.options.prune_easy) then
-    return decision
+  decision.indicator = indicator
+  if self.grouping and (self.options.prune_easy or not early) then
+    local easy, semi_hard = self:sort(u.index, indicator)
+    decision.weight = early and easy:logical_and(indicator:gt(self.tau_beta)) or easy
+    local rows = semi_hard:nonzero()
+    if #rows > 0 then
+      self:transport(u, rows, decision)
+    end
   end
-
-  local easy, semi_hard = self:sort(u.index, indicator, recorded)
-  decision.weight = early and easy:logical_and(indicator:gt(self.tau_beta)) or easy
-  local rows = semi_hard:nonzero()
-  if #rows > 0 then
-    self:transport(u, rows, decision)
-  end
+  self.score[u.index] = indicator
   return decision
 end
 

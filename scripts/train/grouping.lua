@@ -8,6 +8,21 @@ local constructors = require("halfmoon.engine.constructors")
 ---@field share number[] [G]
 ---@field boundary number[] [G - 1]
 
+local QUANTILES = 256
+
+---EM and k-means sweep their values dozens of times, so they get evenly spaced quantiles of a longer
+---list. These keep its shape far better than a random sample would.
+---@param values hm.Tensor
+---@return hm.Tensor
+local function thin(values)
+  local n = #values
+  if n <= QUANTILES then
+    return values
+  end
+  local ranks = constructors.arange(0.5 * n / QUANTILES + 1, n + 1, n / QUANTILES):int()
+  return values[values:argsort()[ranks]]
+end
+
 ---DBSCAN finds any number of clusters. The highest is the first group, and the lowest and the noise
 ---are the last; those between fill the groups between, of which the lowest takes any surplus.
 ---@param label hm.Tensor
@@ -49,24 +64,29 @@ return function(values, given)
   if #values < groups then
     return nil
   end
-  local label, components = clustering.cluster(values, given)
+  local fit, label, components = clustering.FITS[given.method], nil, nil
+  if fit then
+    components = fit(thin(values), groups)
+  else
+    label, components = clustering.cluster(values, given)
+  end
   if given.method == "dbscan" then
     label = fold(label, #components, groups)
     components = clustering.describe(values, label, groups)
   end
+  local claims = clustering.claims(components, given.method == "gmm")
+  label = label or clustering.place(values, claims)
   local sizes = constructors.zeros(groups):index_add_(1, label, 1):tolist()
-  local grouping = { mean = {}, share = {}, boundary = {} }
+  local grouping = { claims = claims, mean = {}, share = {}, boundary = {} }
   for g = 1, groups do
     if sizes[g] == 0 or (g > 1 and components[g].mean >= components[g - 1].mean) then
       return nil
     end
     grouping.mean[g], grouping.share[g] = components[g].mean, sizes[g] / #values
   end
-  local claims = clustering.claims(components, given.method == "gmm")
   local lists = { mean = grouping.mean, level = claims.level:tolist(), spread = claims.spread:tolist() }
   for g = 1, groups - 1 do
     grouping.boundary[g] = boundary(lists, g)
   end
-  grouping.claims = claims
   return grouping, label
 end

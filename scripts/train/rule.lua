@@ -90,10 +90,8 @@ end
 
 local function check_indicator(rule, indicator, u)
   check_vector(rule, "indicator", indicator, u.index:size(1))
-  if not rawequal(indicator, u.score) then
-    indicator = indicator:detach():float()
-    check_values(rule, u, indicator, indicator:clamp(-3e38, 3e38), "the indicator must be finite")
-  end
+  indicator = indicator:detach():float()
+  check_values(rule, u, indicator, indicator:clamp(-3e38, 3e38), "the indicator must be finite")
   return indicator
 end
 
@@ -111,11 +109,12 @@ function Rule:decide(u)
     end
   end
   local own_target = result.target and not rawequal(result.target, u.label)
+  local own_indicator = result.indicator and not rawequal(result.indicator, u.score)
   return {
     weight = check_weight(self, result.weight, u),
     target = own_target and check_target(self, result.target, u) or u.label,
     loss = check_term(self, "weigh", result.loss),
-    indicator = result.indicator and check_indicator(self, result.indicator, u) or nil,
+    indicator = own_indicator and check_indicator(self, result.indicator, u) or nil,
   }
 end
 
