@@ -45,11 +45,11 @@ local function needs_code(twin, described)
   end
   for _, fields in ipairs({ options.merge(twin, { set = false }), twin.set }) do
     for key, value in pairs(fields) do
-      local is_view = key:find("^view%.") and value ~= "default" -- a file of any name
-      needs = needs or is_view or type(value) == "table" or tostring(value):find("%.lua$")
+      local is_view = key:find("^view%.") ~= nil and value ~= "default" -- a file of any name
+      needs = needs or is_view or type(value) == "table" or tostring(value):find("%.lua$") ~= nil
     end
   end
-  return needs and true or false
+  return needs
 end
 
 ---@return table? result

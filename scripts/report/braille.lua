@@ -90,7 +90,8 @@ return function(chart, width, height)
   end
   local lines, indent = { chart.title and text.clean(chart.title) }, (" "):rep(margin)
   for row = 0, height - 1 do
-    local line = { labels[row] and text.pad(labels[row], margin - 1, true) .. " ┤" or indent .. "│" }
+    local line =
+      { labels[row] and (" "):rep(margin - 1 - #labels[row]) .. labels[row] .. " ┤" or indent .. "│" }
     for column = 0, width - 1 do
       line[column + 2] = cells[row * width + column] or " "
     end
@@ -100,7 +101,7 @@ return function(chart, width, height)
   lines[#lines + 1] = indent .. rule .. (chart.x_label and " " .. text.clean(chart.x_label) or "")
   lines[#lines + 1] = indent .. numbers
   for i, entry in ipairs(legend) do
-    local fits = i > 1 and text.columns(lines[#lines] .. entry) + 3 <= margin + width
+    local fits = i > 1 and text.length(lines[#lines] .. entry) + 3 <= margin + width
     lines[#lines + (fits and 0 or 1)] = fits and lines[#lines] .. "   " .. entry or indent .. " " .. entry
   end
   return table.concat(lines, "\n")

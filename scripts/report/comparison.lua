@@ -5,13 +5,14 @@ local findings = require("halfmoon.report.findings")
 local host = require("halfmoon.host")
 local names = require("halfmoon.engine.names")
 local read_record = require("halfmoon.report.record")
+local summary = require("halfmoon.compare.summary")
 
 local comparison = {}
 
 local ROW = {
   name = "string",
   dataset = "string",
-  labels = "number",
+  group = "string",
   method = "string",
   model = "string",
   metric = "string",
@@ -29,18 +30,16 @@ local ROW = {
 }
 local RESULT = { seeds = "number", rows = { ROW }, ["ranks?"] = { { name = "string", rank = "number" } } }
 
----The rows with their runs' records, by data set and label count.
+---The rows with their runs' records, in groups that share their data.
 ---@param folder string
 ---@param result any
 ---@return table[][]
 function comparison.read_groups(folder, result)
-  local path, groups, first = folder .. "/comparison.json", {}, {}
+  local path = folder .. "/comparison.json"
   check_form(result, RESULT, path, "result")
   for i, row in ipairs(result.rows) do
     if #row.scores == 0 or #row.scores ~= result.seeds or #row.runs ~= result.seeds then
       errors.raise("%s is damaged: row %d does not have a score and a run for each seed", path, i)
-    elseif row.dataset ~= first.dataset or row.labels ~= first.labels then
-      groups[#groups + 1], first = {}, row
     end
     row.records = {}
     for seed, run in ipairs(row.runs) do
@@ -52,9 +51,8 @@ function comparison.read_groups(folder, result)
         row.records[seed].evidence.features, row.records[seed].evidence.samples = nil, nil
       end
     end
-    table.insert(groups[#groups], row)
   end
-  return groups
+  return summary.groups(result.rows)
 end
 
 ---The supervised row with this row's model and, where both take an option, its value.
@@ -86,9 +84,12 @@ function comparison.findings(row, supervised)
     end
   end
   for i, kind in ipairs(names.sorted(first)) do
-    local where = #row.records > 1
-      and (", in %d of %d seeds; seed %d"):format(seeds[kind], #row.records, first[kind].seed)
-    sentences[i] = ("%s%s. %s"):format(row.name, where or "", first[kind].sentence)
+    local tally = (" That is seed %d; it happens in %d of %d."):format(
+      first[kind].seed,
+      seeds[kind],
+      #row.records
+    )
+    sentences[i] = ("%s. %s%s"):format(row.name, first[kind].sentence, #row.records > 1 and tally or "")
   end
   local below = supervised and findings.against_supervised(row.metric, row.scores, supervised.scores)
   sentences[#sentences + 1] = below and ("%s. %s"):format(row.name, below.sentence) or nil

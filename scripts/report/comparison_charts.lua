@@ -16,7 +16,7 @@ local function left_out(shown, rows)
   return rows > shown and (" Only the first %d of %d rows are drawn."):format(shown, rows) or ""
 end
 
----@param rows table[] on the same data and labels
+---@param rows table[] of one group
 ---@return hm.Chart
 function charts.gains(rows)
   local series = {}

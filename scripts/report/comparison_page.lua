@@ -13,7 +13,7 @@ local MOST_OPENED, MOST_MAPS = 12, 6 -- rows with their first run's figures, and
 ---@param rows table[]
 ---@return string
 local function group_title(rows)
-  return ("%s, %d labels"):format(rows[1].dataset:match("[^/]*$"), rows[1].labels)
+  return rows[1].group:sub(#(rows[1].dataset:match("^.*/") or "") + 1) -- without the data's folder
 end
 
 ---@param page hm.Page
@@ -117,7 +117,10 @@ function comparison_page.build(folder, described)
     errors.raise("%s/comparison.json: the comparison is unfinished; run it again to finish it", folder)
   end
   local groups = comparison.read_groups(folder, result)
-  local page = Page.new("Comparison" .. (#groups == 1 and " on " .. group_title(groups[1]) or ""))
+  local page = Page.new(
+    #groups == 1 and "Comparison on " .. group_title(groups[1])
+      or ("Comparison in %d settings"):format(#groups)
+  )
   page:paragraph(
     (
       "%s, each on the same %s. A gain is the paired difference from the first row of its table; "

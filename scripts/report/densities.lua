@@ -18,7 +18,7 @@ end
 
 ---Values that crowd against 1 are placed by their number of nines, -log10(1 - p).
 ---@param values hm.Tensor finite
----@return { low: number, high: number, place: fun(values: hm.Tensor): hm.Tensor, ticks: table? }
+---@return { low: number, high: number, ticks: table?, place: fun(values: hm.Tensor): hm.Tensor }
 local function scale_of(values)
   local scale = { low = 0, high = 1, place = constructors.tensor }
   if #values == 0 then

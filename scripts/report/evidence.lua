@@ -132,6 +132,9 @@ local function attach(path, found, tensors)
   found.test_truth = take("test_truth", 1, nil, 1, classes)
   found.test_label = take("test_label", 1, found.test_truth, 1, classes)
   found.features = take("features", 2)
+  if #found.features < 2 or #found.features > MAP_ROWS then
+    errors.raise("%s is damaged: 'features' has %d rows", path, #found.features)
+  end
   found.truth = take("truth", 1, found.features, 0, classes + 1)
   found.label = take("label", 1, found.features, 1, classes)
   for i, sample in ipairs(found.samples) do

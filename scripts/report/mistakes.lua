@@ -1,5 +1,6 @@
 -- The most confident wrong pseudo-labels, among the latest that each sample of the pool was given.
 local errors = require("halfmoon.engine.errors")
+local tabulate = require("halfmoon.util.tabulate")
 local text = require("halfmoon.report.text")
 
 ---@class hm.Mistake
@@ -11,31 +12,23 @@ local text = require("halfmoon.report.text")
 ---@field weight number
 ---@field sample string
 
-local LINE, WIDEST_NAME, LEAST_FOR_SAMPLE = 100, 18, 24
-local RIGHT_ALIGNED = { true, false, false, true, true }
+local WIDEST_NAME, WIDEST_SAMPLE = 18, 56
 
 ---@param mistakes hm.Mistake[]
 ---@return string
 local function as_table(mistakes)
-  local rows, widths, lines = { { "row", "label", "truth", "score", "weight" } }, {}, {}
+  local rows = { { "row", "label", "truth", "score", "weight", "sample" } }
   for i, m in ipairs(mistakes) do
-    local label, truth = text.shorten(m.label, WIDEST_NAME), text.shorten(m.truth, WIDEST_NAME)
-    rows[i + 1] = { ("%d"):format(m.row), label, truth, ("%.4f"):format(m.score), ("%.2f"):format(m.weight) }
+    rows[i + 1] = {
+      ("%d"):format(m.row),
+      text.shorten(m.label, WIDEST_NAME),
+      text.shorten(m.truth, WIDEST_NAME),
+      ("%.4f"):format(m.score),
+      ("%.2f"):format(m.weight),
+      text.shorten(m.sample, WIDEST_SAMPLE),
+    }
   end
-  for _, row in ipairs(rows) do
-    for column, cell in ipairs(row) do
-      widths[column] = math.max(widths[column] or 0, text.columns(cell))
-    end
-  end
-  for i, row in ipairs(rows) do
-    for column, cell in ipairs(row) do
-      row[column] = text.pad(cell, widths[column], RIGHT_ALIGNED[column])
-    end
-    local start = table.concat(row, "  ") .. "  "
-    local room = math.max(LINE - text.columns(start), LEAST_FOR_SAMPLE)
-    lines[i] = start .. text.shorten(i == 1 and "sample" or mistakes[i - 1].sample, room)
-  end
-  return table.concat(lines, "\n")
+  return tabulate.text({ rows = rows, left = #rows[1] })
 end
 
 ---@param mistakes hm.Mistake[]
@@ -67,7 +60,8 @@ return function(run, count)
   local wrong = checked:logical_and(latest.label:ne(truth)):nonzero()
   local index = wrong[select(2, latest.score[wrong]:topk(math.min(count, #wrong)))]
   local rows, mistakes = run.data.parts.unlabelled[index], {}
-  local samples = run.source.describe and run.source.describe(rows) or {}
+  local source = run.source --[[@as { describe?: fun(rows: hm.Tensor): string[] }]]
+  local samples = source.describe and source.describe(rows) or {}
   for i, at in ipairs(index:tolist()) do
     mistakes[i] = {
       row = rows[i]:item(),

@@ -48,12 +48,10 @@ end
 ---@return number
 function Picture.measure(line, style)
   style = style or {}
-  -- A browser may have a font for wide characters that this machine lacks.
   local size, wide = style.size or Picture.TEXT_SIZE, select(2, line:gsub("[\227-\255]", ""))
-  return math.max(
-    cairo.text_width(line, font_for(line, style.bold), size),
-    wide * size + select(2, line:gsub("[ -~]", "")) * size * (wide > 0 and 0.6 or 0)
-  )
+  -- A browser may have a font for East Asian characters, an em wide, that this machine lacks.
+  local elsewhere = wide > 0 and size * (wide + 0.6 * (text.length(line) - wide)) or 0
+  return math.max(cairo.text_width(line, font_for(line, style.bold), size), elsewhere)
 end
 
 ---@param value any

@@ -74,7 +74,7 @@ local function pseudo_label_charts(record)
   local precision = curves.several(history, function(entry)
     local values = {}
     for class, own in ipairs(entry.classes or {}) do
-      values[class] = own.precision or 0 / 0
+      values[class] = own.precision or (0 / 0)
     end
     return values
   end, classes)

@@ -23,7 +23,7 @@ local function add_mistakes(page, found)
       ("%d"):format(m.row),
       text.shorten(m.label, LONGEST_NAME),
       text.shorten(m.truth, LONGEST_NAME),
-      ("%.4f"):format(m.score or 0 / 0),
+      ("%.4f"):format(m.score or (0 / 0)),
       ("%.2f"):format(m.weight),
       text.shorten(m.sample, LONGEST_SAMPLE),
     }

@@ -4,7 +4,7 @@ local errors = require("halfmoon.engine.errors")
 local names = require("halfmoon.engine.names")
 
 ---@param value any
----@param form string|table
+---@param form any
 ---@param path string the file's
 ---@param place? string within the file
 local function check(value, form, path, place)

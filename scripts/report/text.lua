@@ -1,10 +1,6 @@
 -- Users' text, made safe to show, and numbers as short text.
-local ffi = require("ffi")
-
 local text = {}
 local CHARACTER = "[^\128-\191][\128-\191]*"
-
-ffi.cdef("int wcwidth(int);")
 
 ---One line, without the control characters that a terminal would obey or XML refuse.
 ---@param value any
@@ -29,25 +25,20 @@ function text.code_points(line)
   return codes
 end
 
----Columns in a terminal.
 ---@param line string
----@return integer
-function text.columns(line)
-  local columns = 0
-  for _, code in ipairs(text.code_points(line)) do
-    columns = columns + math.abs(ffi.C.wcwidth(code)) -- -1 if the locale does not know it
-  end
-  return columns
+---@return integer characters
+function text.length(line)
+  return select(2, line:gsub(CHARACTER, ""))
 end
 
 ---The cleaned text, cut to `room` with an ellipsis.
 ---@param value any
 ---@param room number
----@param measure? fun(line: string): number columns by default
+---@param measure? fun(line: string): number characters by default
 ---@return string
 function text.shorten(value, room, measure)
   local line, kept = text.clean(value), ""
-  measure = measure or text.columns
+  measure = measure or text.length
   if measure(line) <= room then
     return line
   end
@@ -65,15 +56,6 @@ end
 ---@return string
 function text.quote(name)
   return "'" .. text.shorten(name, 40) .. "'"
-end
-
----@param line string
----@param columns integer
----@param to_right? boolean
----@return string
-function text.pad(line, columns, to_right)
-  local blanks = (" "):rep(columns - text.columns(line))
-  return to_right and blanks .. line or line .. blanks
 end
 
 local ENTITIES = { ["&"] = "&amp;", ["<"] = "&lt;", [">"] = "&gt;", ['"'] = "&quot;" }

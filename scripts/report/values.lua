@@ -25,7 +25,7 @@ local function numbers_of(what, given)
     if type(value) ~= "number" and type(value) ~= "nil" then
       errors.raise("plot: value %d of %s is a %s, not a number", i, what, type(value))
     end
-    numbers[i] = value or 0 / 0
+    numbers[i] = value or (0 / 0)
   end
   return numbers
 end

@@ -166,6 +166,13 @@ function Monitor:read()
   return qualities, logs
 end
 
+---The figures of the labels tracked under one name, by class too.
+---@param name string
+---@return hm.Quality
+function Monitor:quality(name)
+  return quality_of(self.sums.labels[name])
+end
+
 ---Nil until the rule has judged a batch.
 ---@return hm.IndicatorSample?
 function Monitor:sample()
@@ -199,8 +206,8 @@ end
 ---Starts the sums again, at an evaluation. Samples of evenly spaced evaluations are kept.
 function Monitor:reset()
   local sums = self.sums
-  sums.labels, sums.logs, sums.past = {}, {}, sums.past or { seen = 0, stride = 1, samples = {} }
-  local past = sums.past
+  local past = sums.past or { seen = 0, stride = 1, samples = {} }
+  sums.labels, sums.logs, sums.past = {}, {}, past
   if sums.latest and past.seen % past.stride == 0 then
     past.samples[#past.samples + 1] = self:sample()
   end

@@ -73,7 +73,7 @@ describe("run:mistakes", function()
       assert.is_true(i == 1 or mistake.score <= all[i - 1].score)
     end
     assert.same({ all[1], all[2], all[3] }, { unpack(top) })
-    assert.matches("^ *row  label  truth   score  weight  sample\n *" .. top[1].row, tostring(top))
+    assert.matches("^row +label  truth  score   weight  sample\n" .. top[1].row, tostring(top))
     assert.same(top, run:fork():mistakes(3))
   end)
 

@@ -200,7 +200,8 @@ describe("a comparison's page", function()
     local rows = hm.compare(given).rows
     local page, found, figures = report(given.out)
     has(page, ("%+.2f to %+.2f"):format(rows[2].gain_low, rows[2].gain_high))
-    has(found, rows[3].name .. ", in 2 of 2 seeds; seed 1. Nothing passes")
+    has(found, rows[3].name .. ". Nothing passes")
+    has(found, "seed 1; it happens in 2 of 2")
     has(figures, "coverage gains precision row-1-confusion")
     assert.equal(3, select(2, page:gsub("<details>", "")))
 

@@ -1,11 +1,11 @@
 -- A value for each of some named rows, with its interval and the points behind it.
--- chart.series: { name, note?, x = { value }, ends = { low, high }?, points?, colour? }.
+-- chart.series: { name, note, x = { value }, ends = { low, high }?, points?, colour? }.
 local Axis = require("halfmoon.report.axis")
 local frame = require("halfmoon.report.figure.frame")
 local palette = require("halfmoon.report.palette")
 local Picture = require("halfmoon.report.picture")
 
-local ROW = 38
+local ROW, STRIP = 38, "#f2f2f2"
 
 ---@param picture hm.Picture
 ---@param chart hm.Chart
@@ -29,10 +29,10 @@ return function(picture, chart)
   end
   for i, row in ipairs(rows) do
     local y, colour = box.top + ROW * i - 11, row.colour or palette.colour(1)
-    local note = row.note and "  " .. row.note or ""
-    local label = Picture.fit(row.name, picture.width - 2 * Picture.MARGIN - Picture.measure(note)) .. note
-    picture:box(Picture.MARGIN, y - 25, Picture.measure(label) + 2, 16, { fill = palette.PAPER })
-    picture:text(label, Picture.MARGIN, y - 17)
+    local room = picture.width - 2 * Picture.MARGIN
+    picture:box(Picture.MARGIN, y - 26, room, 17, { fill = STRIP })
+    picture:text(Picture.fit(row.name, room - 20 - Picture.measure(row.note)), Picture.MARGIN + 4, y - 17.5)
+    picture:text(row.note, picture.width - Picture.MARGIN - 4, y - 17.5, { anchor = 1 })
     for _, point in ipairs(row.points or {}) do
       picture:path({ at(point), y - 6, at(point), y + 6 }, { stroke = palette.FAINT })
     end

@@ -122,8 +122,7 @@ return function(picture, chart)
     for i, point in ipairs(chart.points) do
       values[i] = point[key]
     end
-    local low, high = Axis.extent({ { values } }, { 1 })
-    axes[key] = Axis.new(low, high, { intervals = 1 })
+    axes[key] = Axis.new(math.min(unpack(values)), math.max(unpack(values)), { intervals = 1 })
   end
   picture:box(Picture.MARGIN, top, picture.width - 2 * Picture.MARGIN, HEIGHT, { stroke = palette.GRID })
   for _, role in ipairs({ false, "wrong", "labelled" }) do
