@@ -40,7 +40,9 @@ function clustering.claims(components, by_density)
   local mean, level, spread = {}, {}, {}
   for i, c in ipairs(components) do
     mean[i], spread[i] = c.mean, by_density and 2 * c.variance or 1
-    level[i] = by_density and math.log(c.weight) - math.log(c.variance) / 2 or c.weight > 0 and 0 or -math.huge
+    level[i] = by_density and math.log(c.weight) - math.log(c.variance) / 2
+      or c.weight > 0 and 0
+      or -math.huge
   end
   return { mean = create.tensor(mean), level = create.tensor(level), spread = create.tensor(spread) }
 end
@@ -102,7 +104,10 @@ end
 ---@return hm.Component[] clusters
 function clustering.cluster(x, given)
   if not (handles.is_tensor(x) and x:dim() == 1) then
-    errors.raise("cluster: takes a vector, got %s", handles.is_tensor(x) and "shape " .. x:shape_text() or type(x))
+    errors.raise(
+      "cluster: takes a vector, got %s",
+      handles.is_tensor(x) and "shape " .. x:shape_text() or type(x)
+    )
   end
   local o, values = options.resolve(DEFAULTS, given, clustering.LIMITS), x:detach():float()
   if not clustering.FITS[o.method] then

@@ -20,6 +20,22 @@ local Reward = nn.module({
   end,
 })
 
+local LOGIT_LENGTH = 4
+
+---G: [B, width] to soft labels [B, K], so that it gets a gradient. Its logits have a fixed length:
+---free ones saturate on a few classes while R is still untrained, and the gradient then vanishes.
+local Generator = nn.module({
+  name = "Generator",
+
+  init = function(self, features, classes, width)
+    self.mlp = nn.Sequential(nn.Linear(features, width, { activation = "relu" }), nn.Linear(width, classes))
+  end,
+
+  forward = function(self, features)
+    return (LOGIT_LENGTH * hm.normalize(self.mlp(features))):softmax(2)
+  end,
+})
+
 ---@class hm.Rewarder
 ---@field classes integer
 ---@field reward hm.Module
@@ -42,8 +58,7 @@ Rewarder.__index = Rewarder
 function Rewarder.new(task, o)
   local width, classes = o.reward_width, task.classes
   local reward = Reward(task.features, classes, width)
-  local generator =
-    nn.Sequential(nn.Linear(task.features, width, { activation = "relu" }), nn.Linear(width, classes))
+  local generator = Generator(task.features, classes, width)
   local optimisers = { reward = hm.optim.Adam(reward), generator = hm.optim.Adam(generator) }
   local self = { classes = classes, reward = reward, generator = generator, optimisers = optimisers }
   return setmetatable(self, Rewarder)
@@ -71,8 +86,8 @@ end
 ---@param label hm.Tensor [n], taken as true
 ---@param lr number
 local function update(self, features, label, lr)
-  -- L_G = (R(f, G(f)) - 1)^2. G's labels are soft, so that it gets a gradient.
-  local fake = self.generator(features):softmax(2)
+  -- L_G = (R(f, G(f)) - 1)^2
+  local fake = self.generator(features)
   descend(self.optimisers.generator, lr, self.reward(features, fake) - 1)
 
   -- L_R = (R(f, g) - S(y, g))^2, with S = (cos + 1) / 2. G soon stops supplying wrong labels, so g

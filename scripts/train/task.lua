@@ -38,7 +38,10 @@ return function(facts, train, join)
     if chosen and chosen ~= "auto" then
       return options.convert("momentum", chosen, 0, UNIT)
     end
-    return math.min(options.convert("momentum", published, 0, UNIT), 1 - 1 / math.max(train.ema_horizon * facts.steps, 1))
+    return math.min(
+      options.convert("momentum", published, 0, UNIT),
+      1 - 1 / math.max(train.ema_horizon * facts.steps, 1)
+    )
   end
 
   return setmetatable(

@@ -39,23 +39,26 @@ end
 
 describe("gtr", function()
   for _, grouping in ipairs({ "gmm", "kmeans", "ward", "dbscan" }) do
-    it("accepts easy samples, looks again at semi-hard ones and promotes hard ones, by " .. grouping, function()
-      local rule, logs = after_a_pass({ grouping = grouping, eps = 0.05, min_samples = 2 })
-      local u = batch(11, SCORES)
-      local decision = rule:decide(u)
-      assert.same({ 4, 5, 6 }, u.viewed)
-      assert.same({ 1, 1, 1, 1, 0, 0, 0, 0, 0 }, decision.weight:tolist())
-      assert.same({ 1, 1, 1, 2, 2, 1, 1, 1, 1 }, decision.target:tolist())
-      close(decision.loss, math.log(10) / 3)
-      assert.is_nil(decision.indicator) -- it is the confidence
-      close({ logs.tau_beta, logs.tau_gamma, logs.grouped, logs.threshold }, { 0.79, 0.2, 1, 0.95 })
-      close({ logs.group_mean, logs.group_share }, { { 0.98, 0.6, 0.2 }, { 1 / 3, 1 / 3, 1 / 3 } })
+    it(
+      "accepts easy samples, looks again at semi-hard ones and promotes hard ones, by " .. grouping,
+      function()
+        local rule, logs = after_a_pass({ grouping = grouping, eps = 0.05, min_samples = 2 })
+        local u = batch(11, SCORES)
+        local decision = rule:decide(u)
+        assert.same({ 4, 5, 6 }, u.viewed)
+        assert.same({ 1, 1, 1, 1, 0, 0, 0, 0, 0 }, decision.weight:tolist())
+        assert.same({ 1, 1, 1, 2, 2, 1, 1, 1, 1 }, decision.target:tolist())
+        close(decision.loss, math.log(10) / 3)
+        assert.is_nil(decision.indicator) -- it is the confidence
+        close({ logs.tau_beta, logs.tau_gamma, logs.grouped, logs.threshold }, { 0.79, 0.2, 1, 0.95 })
+        close({ logs.group_mean, logs.group_share }, { { 0.98, 0.6, 0.2 }, { 1 / 3, 1 / 3, 1 / 3 } })
 
-      rule:pass_end()
-      u = batch(12, SCORES)
-      assert.same({ 1, 1, 1, 1, 0, 0, 1, 0, 0 }, rule:decide(u).weight:tolist())
-      assert.same({ 4, 5, 6, 7 }, u.viewed)
-    end)
+        rule:pass_end()
+        u = batch(12, SCORES)
+        assert.same({ 1, 1, 1, 1, 0, 0, 1, 0, 0 }, rule:decide(u).weight:tolist())
+        assert.same({ 4, 5, 6, 7 }, u.viewed)
+      end
+    )
 
     it("places a new sample on its side of the logged boundaries, by " .. grouping, function()
       for side, expected in pairs({ [0.001] = { 1, 2 }, [-0.001] = { 2, 3 } }) do

@@ -11,7 +11,8 @@ local scripted = {}
 -- method's name, or "method:rule".
 function scripted.run(choice, set, classes, pool)
   local method, rule = choice:match("^([^:]+):?(.*)$")
-  local resolved = config.resolve({ dataset = "digits", method = method, rule = rule ~= "" and rule or nil, set = set })
+  local resolved =
+    config.resolve({ dataset = "digits", method = method, rule = rule ~= "" and rule or nil, set = set })
   local logs = {}
   local monitor = {
     log = function(_, name, value)

@@ -79,7 +79,12 @@ FAMILY.softmatch = {
     rule.alignment.mean = hm.tensor(state.p_model)
   end,
   read = function(rule)
-    return { mu = rule.mu, var = rule.variance, p_model = rule.alignment.mean, p_target = rule.alignment.target }
+    return {
+      mu = rule.mu,
+      var = rule.variance,
+      p_model = rule.alignment.mean,
+      p_target = rule.alignment.target,
+    }
   end,
   check = function(rule, guess, _, expected)
     rule.alignment.momentum = 1 -- aligns again without moving
