@@ -3,7 +3,7 @@
 local hm = require("halfmoon")
 
 return hm.rule({
-  options = { cutoff = -6 },
+  options = { cutoff = -4 },
 
   weigh = function(self, u)
     local energy = -u.logits:logsumexp(2)

@@ -34,6 +34,23 @@ local function fold(label, clusters, groups)
   return label:clamp(nil, math.max(groups - 1, 2)):masked_fill(lowest, groups)
 end
 
+---@param values hm.Tensor
+---@param given hm.ClusterOptions
+---@return hm.Component[]
+---@return hm.Tensor? label unless the components' claims decide
+local function cluster(values, given)
+  local fit, groups = clustering.FITS[given.method], given.groups --[[@as integer]]
+  if fit then
+    return fit(thin(values), groups)
+  end
+  local label, components = clustering.cluster(values, given)
+  if given.method ~= "dbscan" then
+    return components, label
+  end
+  label = fold(label, #components, groups)
+  return clustering.describe(values, label, groups), label
+end
+
 ---Where group `upper` hands over to the next, found by bisection between their means.
 ---@param claims table<string, number[]>
 ---@param upper integer
@@ -64,16 +81,7 @@ return function(values, given)
   if #values < groups then
     return nil
   end
-  local fit, label, components = clustering.FITS[given.method], nil, nil
-  if fit then
-    components = fit(thin(values), groups)
-  else
-    label, components = clustering.cluster(values, given)
-  end
-  if given.method == "dbscan" then
-    label = fold(label, #components, groups)
-    components = clustering.describe(values, label, groups)
-  end
+  local components, label = cluster(values, given)
   local claims = clustering.claims(components, given.method == "gmm")
   label = label or clustering.place(values, claims)
   local sizes = constructors.zeros(groups):index_add_(1, label, 1):tolist()

@@ -26,17 +26,17 @@ local function greedy_ward(values, count)
     clusters[i] = { mean = value, size = 1 }
   end
   while #clusters > count do
-    local least, a, at = math.huge, nil, nil
+    local least, first, second = math.huge, 1, 2
     for i, p in ipairs(clusters) do
       for j = i + 1, #clusters do
         local q = clusters[j]
         local cost = p.size * q.size / (p.size + q.size) * (p.mean - q.mean) ^ 2
         if cost < least then
-          least, a, at = cost, p, j
+          least, first, second = cost, i, j
         end
       end
     end
-    local b = table.remove(clusters, at)
+    local a, b = clusters[first], table.remove(clusters, second)
     a.mean, a.size = (a.mean * a.size + b.mean * b.size) / (a.size + b.size), a.size + b.size
   end
   local means = rising_means(clusters)

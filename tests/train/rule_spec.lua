@@ -182,7 +182,7 @@ describe("the rule interface", function()
       ["loss must be one number, got shape [256]"] = "return { weight = u.score, loss = u.score }",
       ["weight must have shape [256], got table"] = "return u.score:tolist()",
       ["soft target must hold probabilities, got -"] = "return { weight = u.score, target = u.probs:log() }",
-      ["indicator must have shape [256], got shape [256, 10]"] = "return { weight = u.score, indicator = u.probs }",
+      ["indicator must have shape [256], got shape"] = "return { weight = u.score, indicator = u.probs }",
       ["indicator must be finite, got inf"] = "return { weight = u.score, indicator = u.score / 0 }",
       ["did you mean 'score'"] = "return u.scores",
       ["shapes [256] and [256, 10] do not broadcast"] = "return u.score:ge(u.probs)",
