@@ -3,4 +3,4 @@ local hm = require("halfmoon")
 
 local methods = "supervised,fixmatch,fixmatch:gtr,dast"
 print(("$ halfmoon compare --dataset digits --labels 50 --method %s\n"):format(methods))
-require("halfmoon.cli.report").compare(hm.compare({ dataset = "digits", labels = 50, method = methods }))
+print(hm.format(hm.compare({ dataset = "digits", labels = 50, method = methods, fresh = true })))

@@ -14,6 +14,12 @@ if not has_path then
 end
 _G.arg = words
 
+-- Comparisons must neither read nor fill the user's cache.
+local ffi = require("ffi")
+ffi.cdef("int setenv(const char *name, const char *value, int overwrite);")
+local cache = os.tmpname()
+ffi.C.setenv("HALFMOON_CACHE", cache .. ".cache", 1)
+
 -- busted raises nil when a spec fails. Leaving through the program's own exit closes Lua, so that
 -- a leak checker sees only real leaks.
 local ok, problem = pcall(function()
@@ -22,6 +28,8 @@ end)
 if package.loaded["tests.support"] then
   require("tests.support").remove_temporary_folders()
 end
+require("halfmoon.engine.files").remove(cache .. ".cache")
+os.remove(cache)
 if not ok then
   error(problem or "the specs did not all pass", 0)
 end

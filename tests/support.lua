@@ -94,10 +94,14 @@ end
 -- The program that is running these specs.
 support.PROGRAM = select(2, host.inspect("/proc/self/exe"))
 
--- Runs it with a list of arguments; returns the exit status, stdout and stderr. `args.input` is its
--- stdin and `args.environment` a table of variables to set.
+-- Runs it with a list of arguments, or a line of them; returns the exit status, stdout and stderr.
+-- `args.input` is its stdin, `args.environment` a table of variables to set, and `args.before` shell text
+-- to put first, such as "cd there;" or "timeout 1".
 function support.program(args)
-  local folder, words = support.temporary_folder(), { "env" }
+  if type(args) == "string" then
+    args = support.words(args)
+  end
+  local folder, words = support.temporary_folder(), { args.before or "", "env" }
   for name, value in pairs(args.environment or {}) do
     words[#words + 1] = quote(name .. "=" .. value)
   end
@@ -107,11 +111,32 @@ function support.program(args)
   end
   support.write(folder .. "/in", args.input or "")
   local at = quote(folder)
-  local command = ("%s <%s/in >%s/out 2>%s/err; echo $?"):format(table.concat(words, " "), at, at, at)
+  local command = ("(%s; exit $?) <%s/in >%s/out 2>%s/err; echo $?"):format(
+    table.concat(words, " "),
+    at,
+    at,
+    at
+  )
   local pipe = assert(io.popen(command))
   local status = pipe:read("*n")
   pipe:close()
   return status, support.read(folder .. "/out"), support.read(folder .. "/err")
+end
+
+-- The words of a line, added to `args`.
+function support.words(line, args)
+  args = args or {}
+  for word in line:gmatch("%S+") do
+    args[#args + 1] = word
+  end
+  return args
+end
+
+-- What a command that must succeed prints with --json, decoded and as text.
+function support.result_of(line, args)
+  local status, out, problems = support.program(support.words(line .. " --json", args))
+  assert.equal(0, status, problems)
+  return json.decode(out), out
 end
 
 return support

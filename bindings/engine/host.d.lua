@@ -15,6 +15,7 @@
 ---@field reap fun(process: integer, stop?: boolean): boolean
 ---@field end_with_parent fun()
 ---@field sleep fun(seconds: number)
+---@field hold_interrupts fun(on: boolean): boolean
 ---@field read_line fun(prompt: string, complete: fun(word: string): string[]): string|false|nil
 ---@field history fun(path: string)
 local host

@@ -10,5 +10,7 @@ int hm_host_history(lua_State *lua);
 
 /* Turns Ctrl-C into a Lua error. Pushes the address of the flag that the bindings poll. */
 void hm_host_catch_interrupts(lua_State *lua, const char *library_folder);
+/* hold_interrupts(on): returns whether Ctrl-C was pressed while they were held. */
+int hm_host_hold_interrupts(lua_State *lua);
 /* Whether Ctrl-C was pressed since the last call. */
 int hm_host_take_interrupt(void);

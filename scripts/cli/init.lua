@@ -26,12 +26,13 @@ local function dispatch(words)
   end
   local first = words[at]
   local hm = require("halfmoon")
+  require("halfmoon.train.sources").install()
   hm.configure(hardware)
   if not first then
-    _G.hm = hm
+    _G.hm, _G.help = hm, hm.help
     require("halfmoon.cli.repl").run()
   elseif first == "-e" and words[at + 1] then
-    _G.hm = hm
+    _G.hm, _G.help = hm, hm.help
     local chunk, problem = require("halfmoon.cli.repl").compile(words[at + 1], "=(command line)")
     run_chunk(chunk, problem, { [0] = first, unpack(words, at + 2) })
   elseif first:find("%.lua$") then

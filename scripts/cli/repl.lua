@@ -4,7 +4,7 @@ local errors = require("halfmoon.engine.errors")
 local host = require("halfmoon.host")
 local pretty = require("halfmoon.cli.pretty")
 
-local repl = {}
+local repl = { is_open = false }
 
 ---Whether more lines could mend a syntax error.
 ---@param problem string?
@@ -78,13 +78,14 @@ local function enter(code)
 end
 
 function repl.run()
+  repl.is_open = true
   local interactive, home = host.is_terminal(0), os.getenv("HOME")
   if interactive then
     if home then
       host.history(home .. "/.halfmoon_history")
     end
     local version = require("halfmoon").version
-    print(("halfmoon %s. Try hm.randn(2, 3). Tab completes; Ctrl-D leaves."):format(version))
+    print(("halfmoon %s. Try help() or hm.randn(2, 3). Tab completes; Ctrl-D leaves."):format(version))
   end
   local unfinished
   repeat

@@ -1,39 +1,10 @@
--- Results as text for a terminal.
+-- Each command's result as text for a terminal.
+local format = require("halfmoon.compare.format")
+local grid = require("halfmoon.util.grid")
 local names = require("halfmoon.engine.names")
+local tabulate = require("halfmoon.util.tabulate")
 
 local report = {}
-
----Prints rows of cells in columns. `alignment` has an "l" or "r" for each.
----@param rows string[][]
----@param alignment string
-local function print_columns(rows, alignment)
-  local widths = {}
-  for _, row in ipairs(rows) do
-    for column, cell in ipairs(row) do
-      widths[column] = math.max(widths[column] or 0, #cell)
-    end
-  end
-  for _, row in ipairs(rows) do
-    local cells = {}
-    for column, cell in ipairs(row) do
-      local padding = (" "):rep(widths[column] - #cell)
-      cells[#cells + 1] = widths[column] > 0
-          and (alignment:sub(column, column) == "r" and padding .. cell or cell .. padding)
-        or nil
-    end
-    print((table.concat(cells, "  "):gsub(" +$", "")))
-  end
-end
-
----@param options table<string, any>?
----@return string
-local function options_text(options)
-  local pairs_text = {}
-  for i, key in ipairs(names.sorted(options or {})) do
-    pairs_text[i] = key .. "=" .. tostring((options or {})[key])
-  end
-  return table.concat(pairs_text, " ")
-end
 
 ---@param quality hm.Quality
 ---@return string
@@ -42,24 +13,16 @@ local function quality_text(quality)
   return ("%.1f%% kept%s"):format(quality.coverage, precision)
 end
 
-local function print_notes(result)
-  for _, note in ipairs(result.notes) do
-    print("note: " .. note)
-  end
-end
-
 ---@param result table
+---@return string
 function report.run(result)
-  local rule = result.rule and " with rule " .. result.rule or ""
-  print(
-    ("%s%s, %s on %s, %d labels, seed %d"):format(
-      result.method,
-      rule,
-      result.model,
-      result.dataset,
-      result.labels,
-      result.seed
-    )
+  local learner = result.method .. (result.rule and " with rule " .. result.rule or "")
+  local title = ("%s, %s on %s, %d labels, seed %d"):format(
+    learner,
+    result.model,
+    result.dataset,
+    result.labels,
+    result.seed
   )
   local rows = {
     { "test " .. result.metric, ("%.2f"):format(result.test) },
@@ -72,103 +35,82 @@ function report.run(result)
   for _, name in ipairs(names.sorted(result.other_labels or {})) do
     rows[#rows + 1] = { name, quality_text(result.other_labels[name]) }
   end
+  for _, change in ipairs(result.changes or {}) do
+    rows[#rows + 1] = { ("after step %d"):format(change.step), grid.text(change.set) }
+  end
   rows[#rows + 1] = { "time", ("%.1f s"):format(result.seconds) }
-  print_columns(rows, "ll")
-  print_notes(result)
+  for _, note in ipairs(result.notes) do
+    rows[#rows + 1] = { "note", note }
+  end
+  return tabulate.text({ title = title, rows = rows, left = 2 })
 end
 
----@param group table[] rows on the same data and labels
----@param seeds integer
-local function print_group(group, seeds)
-  local first, any_options, models_differ = group[1], false, false
-  for _, row in ipairs(group) do
-    any_options, models_differ =
-      any_options or next(row.options) ~= nil, models_differ or row.model ~= first.model
-  end
-  print(
-    ("%s, %d labels, %s over %d seed%s"):format(
-      first.dataset,
-      first.labels,
-      first.metric,
-      seeds,
-      seeds == 1 and "" or "s"
-    )
-  )
-  local spread = seeds > 1
-  local lines = {
-    {
-      "method",
-      "rule",
-      models_differ and "model" or "",
-      any_options and "options" or "",
-      "validation",
-      "test",
-      spread and "sd" or "",
-      "gain",
-      spread and "95% interval" or "",
-      "seconds",
-    },
-  }
-  for i, row in ipairs(group) do
-    lines[i + 1] = {
-      row.method,
-      row.rule or "-",
-      models_differ and row.model or "",
-      options_text(row.options),
-      ("%.2f"):format(row.validation),
-      ("%.2f"):format(row.mean),
-      spread and ("%.2f"):format(row.deviation) or "",
-      i > 1 and ("%+.2f"):format(row.gain) or "",
-      i > 1 and spread and ("%+.2f to %+.2f"):format(row.gain_low, row.gain_high) or "",
-      ("%.1f"):format(row.seconds),
-    }
-  end
-  print_columns(lines, "llllrrrrrr")
-  print_notes(first)
+report.compare = format
+
+---@param result table
+---@return string
+function report.resume(result)
+  return (result.rows and report.compare or report.run)(result)
 end
 
----@param result { seeds: integer, rows: table[] }
-function report.compare(result)
-  local group = {}
-  for i, row in ipairs(result.rows) do
-    local following = result.rows[i + 1]
-    group[#group + 1] = row
-    if not following or following.dataset ~= row.dataset or following.labels ~= row.labels then
-      print_group(group, result.seeds)
-      io.stdout:write(following and "\n" or "")
-      group = {}
+local MEASURES = {
+  { "coverage", "Coverage: the mean weight, in percent" },
+  { "precision", "Precision: the weighted share of right labels" },
+  { "balance", "Class balance: 100 if accepted labels are spread evenly, 0 if all are of one class" },
+}
+
+---@param result table
+---@return string
+function report.replay(result)
+  local pieces = {}
+  for i, measure in ipairs(MEASURES) do
+    local rows = { { "up to step" } }
+    for r, row in ipairs(result.rows) do
+      local cells = { row.rule .. grid.text(row.options):gsub("^.", " %0") }
+      for column, entry in ipairs(row.history) do
+        rows[1][column + 1] = tostring(entry.step)
+        cells[column + 1] = entry[measure[1]] and ("%.1f"):format(entry[measure[1]]) or "-"
+      end
+      rows[1][#cells + 1] = "whole run"
+      cells[#cells + 1] = row[measure[1]] and ("%.1f"):format(row[measure[1]]) or "-"
+      rows[r + 1] = cells
     end
+    pieces[i] = tabulate.text({ title = measure[2], rows = rows, left = 1 })
   end
+  pieces[#pieces + 1] = ("%d predictions. %s"):format(result.predictions, result.note)
+  return table.concat(pieces, "\n\n")
+end
+
+---@param result { page: string, findings: string[] }
+---@return string
+function report.report(result)
+  local lines = { unpack(result.findings) }
+  lines[#lines + 1] = "Wrote " .. result.page
+  return table.concat(lines, "\n")
 end
 
 ---@param result table
+---@return string
 function report.list(result)
   local rows = {}
   for _, name in ipairs(result.names) do
     local details = result.details[name]
     rows[#rows + 1] = { name, details.about or "" }
-    for line in (options_text(details.options) .. " "):gmatch("%S+ ?%S* ?%S* ?%S* ") do
+    for line in (grid.text(details.options or {}) .. " "):gmatch("%S+ ?%S* ?%S* ?%S* ") do
       rows[#rows + 1] = { "", "  " .. line }
     end
   end
-  print_columns(rows, "ll")
+  return tabulate.text({ rows = rows, left = 2 })
 end
 
 ---@param result table
+---@return string
 function report.bench(result)
   local on = result.hardware
-  print(
-    ("%s, %s: %.2f ms a step (median of %d; %s, %s, %d thread%s)"):format(
-      result.workload,
-      result.model,
-      result.median_ms,
-      result.steps,
-      on.instructions,
-      on.precision,
-      on.threads,
-      on.threads == 1 and "" or "s"
-    )
-  )
+  local threads = on.threads == 1 and "1 thread" or on.threads .. " threads"
+  local hardware = table.concat({ on.instructions, on.precision, threads }, ", ")
+  local line = "%s, %s: %.2f ms a step (median of %d; %s)"
+  return line:format(result.workload, result.model, result.median_ms, result.steps, hardware)
 end
 
 return report

@@ -7,24 +7,14 @@ local Overrides = require("halfmoon.train.overrides")
 local settings = require("halfmoon.engine.settings")
 
 local WORKLOADS = { tabular = "halfmoon.commands.bench_tabular" }
-local KEYS = {
-  true,
-  workload = true,
-  seconds = true,
-  model = true,
-  set = true,
-  device = true,
-  precision = true,
-  threads = true,
-}
+local KEYS = options.keys("workload seconds model rule set device precision threads")
 local WARM_UP_STEPS, LEAST_STEPS = 10, 5
 
----@param given string|table the workload's name, or options with it as `workload`
+---@param asked string|table the workload's name, or options with it as `workload`
 ---@return table
-return function(given)
-  given = type(given) == "table" and given or { given }
+return function(asked)
+  local workload, given = options.subject(asked, "workload")
   Overrides.refuse_unknown(given, KEYS)
-  local workload = given.workload or given[1]
   local seconds = options.convert("seconds", given.seconds or 3, 0, { 0, 3600 })
   ---@type hm.Run
   local run = require(names.pick("workload", WORKLOADS, workload))(given)

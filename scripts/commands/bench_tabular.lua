@@ -1,5 +1,5 @@
 -- The `tabular` workload: DAST past its warm-up, on a random table of Adult's shape, with a rule
--- that accepts alternate rows. `set` takes `numeric`, `categorical` and any option of a run.
+-- that accepts alternate rows, unless `rule` names another. `set` takes `numeric`, `categorical` and any option of a run.
 local errors = require("halfmoon.engine.errors")
 local hm = require("halfmoon")
 local options = require("halfmoon.util.options")
@@ -58,11 +58,11 @@ return function(given)
       ["method.refresh_epochs"] = 1e9, -- propagation is timed with whole runs
     }, overrides.given)
     set.numeric, set.categorical = nil, nil
-    return Run.start({
+    return Run.new({
       dataset = path,
       labels = "50%",
       method = "dast",
-      rule = alternate,
+      rule = given.rule or alternate,
       model = given.model or "transformer",
       steps = 2 ^ 30,
       set = set,

@@ -1,146 +1,138 @@
 -- hm.compare: every combination of the listed choices, on the same seeds.
 local config = require("halfmoon.train.config")
 local data = require("halfmoon.data")
-local definition = require("halfmoon.train.definition")
 local errors = require("halfmoon.engine.errors")
-local interval = require("halfmoon.util.interval")
-local names = require("halfmoon.engine.names")
+local files = require("halfmoon.engine.files")
+local Folder = require("halfmoon.train.folder")
+local jobs = require("halfmoon.compare.jobs")
 local options = require("halfmoon.util.options")
 local Overrides = require("halfmoon.train.overrides")
-local Run = require("halfmoon.train.run")
+local plan = require("halfmoon.compare.plan")
+local portable = require("halfmoon.train.portable")
+local Progress = require("halfmoon.train.progress")
+local settings = require("halfmoon.engine.settings")
+local sources = require("halfmoon.train.sources")
+local summary = require("halfmoon.compare.summary")
+local workers = require("halfmoon.compare.workers")
 
-local MOST_ROWS = 10000
--- Commas in these are part of the value.
-local NOT_GRIDS =
-  { ["data.categorical"] = true, ["data.numeric"] = true, ["data.drop"] = true, ["data.separator"] = true }
+local OWN_KEYS = options.keys("seeds fresh out overwrite record")
+local MOST_RUNS = 100000
 
----Each of `cells`, once for every value of the field `key`.
----@param cells table[]
----@param key string
----@param values any[]
----@return table[]
-local function cross(cells, key, values)
-  local crossed = {}
-  if #cells * #values > MOST_ROWS then
-    errors.wrong_call("a comparison has at most %d rows", MOST_ROWS)
-  end
-  for _, cell in ipairs(cells) do
-    for i = 1, math.max(#values, 1) do
-      crossed[#crossed + 1] = options.merge(cell, { [key] = values[i] })
+---Each row's jobs. Every data set is read here first, so that a missing one fails before any training.
+---@return hm.Job[][]
+local function jobs_by_row(rows, seeds, given, read)
+  local build, by_row = sources.build(), {}
+  for i, row in ipairs(rows) do
+    local source = sources.watch(row.config.sources, read, row.config)
+    by_row[i] = jobs.of_row(row, seeds, source.digest .. build)
+    for _, job in ipairs(given.out and by_row[i] or {}) do
+      local slug, mark = row.family:gsub("[^%w]+", "-"):sub(1, 60), job.in_memory and i or job.key:sub(1, 12)
+      job.given.out = ("%s/runs/%s-seed%d-%s"):format(given.out, slug, job.given.seed, mark)
+      job.given.overwrite, job.given.save_every = true, given.save_every
+      job.given.record = given.record and row.config.rule ~= nil or false
     end
   end
-  return crossed
+  return by_row
 end
 
----Method and rule pairs. "fixmatch:gtr" names one, and a method without a rule appears once.
----@param given table
----@return table[]
-local function learners(given)
-  local listed, takes_rule = {}, false
-  for _, choice in ipairs(options.list(given.method or "fixmatch")) do
-    local method, rule = tostring(choice):match("^([^:/]+):(.+)$")
-    local open = not method and definition.find("method", choice).rule
-    takes_rule = takes_rule or open
-    for _, pair in
-      ipairs(
-        cross({ { method = method or choice, rule = rule } }, "rule", open and options.list(given.rule) or {})
-      )
-    do
-      listed[#listed + 1] = pair
+---Runs the jobs that have no outcome yet.
+---@param pending hm.Job[]
+---@param outcomes table<hm.Job, hm.Outcome>
+local function perform(pending, outcomes, given, read)
+  local hardware = options.merge(settings.chosen, { threads = given.threads })
+  local cores, away, here = settings.with(hardware, settings.describe).threads, {}, {}
+  for _, job in ipairs(pending) do
+    table.insert((job.in_memory or cores == 1 or #pending == 1) and here or away, job)
+  end
+  local progress, finished = Progress.new("runs", 0, #pending, given.quiet), 0
+  local function finish(job, outcome)
+    outcomes[job], finished = outcome, finished + 1
+    jobs.remember(job, outcome)
+    progress:update(finished)
+  end
+  errors.finally(progress.clear, progress, function()
+    if away[1] then
+      workers.run(away, cores, finish)
     end
-  end
-  if given.rule and not takes_rule then
-    errors.wrong_call("none of these methods takes the rule that was given")
-  end
-  return listed
-end
-
----The options of every row, and the `set` options that each one takes.
----@param given table
----@return { options: hm.RunOptions, set: table }[]
-local function plan(given)
-  local cells, grid, set = { options.merge(given) }, { {} }, Overrides.flatten(given.set)
-  cells[1].seeds, cells[1].rule = nil, nil
-  for _, key in ipairs({ "dataset", "labels", "model" }) do
-    cells = cross(cells, key, options.list(given[key]))
-  end
-  for _, key in ipairs(names.sorted(set)) do
-    grid = cross(grid, key, (NOT_GRIDS[key] or set[key] == "") and { set[key] } or options.list(set[key]))
-  end
-
-  local rows, known = {}, {}
-  for _, cell in ipairs(cross(cells, "method", learners(given))) do
-    local seen = {} -- an option that this method lacks must not repeat its row
-    for _, point in ipairs(grid) do
-      local row = { options = options.merge(cell, cell.method, { set = point }), set = {} }
-      local overrides, signature = config.resolve(row.options).overrides, ""
-      known = options.merge(known, overrides.known)
-      for _, key in ipairs(names.sorted(point)) do
-        if overrides.known[key] then
-          row.set[key] = overrides.resolved[key] == nil and point[key] or overrides.resolved[key]
-          signature = ("%s %s=%s"):format(signature, key, tostring(point[key]))
-        end
+    for _, job in ipairs(here) do
+      local done, outcome = pcall(jobs.perform, job, read, { threads = given.threads, quiet = given.quiet })
+      if not done then
+        jobs.fail(job, outcome, errors.is_wrong_call(outcome))
       end
-      rows[#rows + 1], seen[signature] = not seen[signature] and row or nil, true
+      finish(job, outcome)
     end
-  end
-  Overrides.refuse_unknown(set, known)
-  return rows
+  end)
 end
 
----Reads a data set, unless it was the last one read with these options.
----@return fun(resolved: hm.Config): hm.Source
-local function source_cache()
-  local key, source
-  return function(resolved)
-    local wanted = { resolved.data.name }
-    for _, name in ipairs(names.sorted(resolved.data.options)) do
-      wanted[#wanted + 1] = type(resolved.data.options[name]) == "string" and resolved.data.options[name]
-        or nil
+---@param rows hm.PlannedRow[]
+---@param by_row hm.Job[][]
+---@return table result
+local function complete(rows, by_row, given, read)
+  local outcomes, pending, first_with, reused = {}, {}, {}, 0
+  for _, listed in ipairs(by_row) do
+    for seed, job in ipairs(listed) do
+      if first_with[job.key] and not job.in_memory then -- the same run in two rows
+        listed[seed] = first_with[job.key]
+      else
+        first_with[job.key], outcomes[job] = job, not given.fresh and jobs.recall(job) or nil
+        pending[#pending + 1], reused = not outcomes[job] and job or nil, reused + (outcomes[job] and 1 or 0)
+      end
     end
-    if key ~= table.concat(wanted, "\0") then
-      key, source = table.concat(wanted, "\0"), data.read(resolved.data, resolved.quiet)
-    end
-    return source
   end
+  perform(pending, outcomes, given, read)
+
+  local summaries = {}
+  for i, listed in ipairs(by_row) do
+    local results, runs = {}, {}
+    for seed, job in ipairs(listed) do
+      results[seed], runs[seed] = outcomes[job].result, given.out and job.given.out:sub(#given.out + 2)
+    end
+    summaries[i] = options.merge(summary.row(rows[i], results), { runs = given.out and runs })
+  end
+  return options.merge(summary.whole(summaries, #by_row[1]), { reused = reused })
 end
 
+---What comparison.json holds before there is a result.
+---@param rows hm.PlannedRow[]
+---@param given table
 ---@return table
-local function run_row(planned, seeds, read)
-  local row, validations = { options = planned.set, scores = {}, seconds = 0 }, {}
-  for i = 1, seeds do
-    local resolved = config.resolve(planned.options)
-    resolved.seed = resolved.seed + i - 1
-    local result = Run.new(resolved, read(resolved)):train():result()
-    for _, key in ipairs({ "dataset", "notes", "labels", "method", "rule", "model", "metric" }) do
-      row[key] = result[key]
-    end
-    row.scores[i], validations[i], row.seconds = result.test, result.validation, row.seconds + result.seconds
+local function describe(rows, given)
+  local loaded, asked = {}, options.merge(given, { data = rows[1].config.data.folder })
+  for _, row in ipairs(rows) do
+    loaded = options.merge(loaded, row.config.sources)
   end
-  row.validation = interval.of(validations)
-  row.mean, row.deviation = interval.of(row.scores)
-  return row
+  asked.out, asked.overwrite, asked.fresh, asked.quiet, asked.threads = nil, nil, nil, nil, nil
+  asked.precision = settings.with(rows[1].config.hardware, settings.describe).precision
+  local plain, in_memory = portable.lists(asked)
+  return options.merge(Folder.heading("comparison", loaded), { given = plain, in_memory = in_memory })
 end
 
----@param given table as for hm.run, with lists, and `seeds`
----@return { seeds: integer, rows: table[] }
+---@param given table as for hm.run, with lists, and `seeds` and `fresh`
+---@return { seeds: integer, rows: table[], ranks: table[]?, reused: integer }
 return function(given)
   if type(given) ~= "table" then
     errors.wrong_call("compare takes a table of options")
+  elseif given.record and not given.out then
+    errors.wrong_call("recording needs --out")
   end
-  Overrides.refuse_unknown(given, options.merge(config.KEYS, { seeds = true }))
-  local seeds = options.convert("seeds", given.seeds or 5, 0, { 1, 10000, whole = true })
-  local rows, read, first = {}, source_cache(), nil
-  for i, planned in ipairs(plan(given)) do
-    local row, gains = run_row(planned, seeds, read), {}
-    -- Runs pair up only on the same data and labels, so each such group has its own first row.
-    first = first and first.dataset == row.dataset and first.labels == row.labels and first or row
-    for seed, score in ipairs(row.scores) do
-      gains[seed] = score - first.scores[seed]
-    end
-    local gain, _, margin = interval.of(gains)
-    row.gain, row.gain_low, row.gain_high = gain, margin and gain - margin, margin and gain + margin
-    rows[i] = row
+  Overrides.refuse_unknown(given, options.merge(config.KEYS, OWN_KEYS))
+  local seeds, shared = options.convert("seeds", given.seeds or 5, 0, { 1, 10000, whole = true }), {}
+  for key, value in pairs(given) do
+    shared[key] = not OWN_KEYS[key] and value or nil
   end
-  return { seeds = seeds, rows = rows }
+  local rows, read = plan(shared), data.reader()
+  if #rows * seeds > MOST_RUNS then
+    errors.wrong_call("a comparison has at most %d runs", MOST_RUNS)
+  end
+  local by_row = jobs_by_row(rows, seeds, given, read)
+  if not given.out then
+    return complete(rows, by_row, given, read)
+  end
+  return Folder.claim(given.out, "comparison", given.overwrite, function()
+    local description, path = describe(rows, given), given.out .. "/comparison.json"
+    files.write_json(path, description)
+    description.result = complete(rows, by_row, given, read)
+    files.write_json(path, description)
+    return description.result
+  end)
 end

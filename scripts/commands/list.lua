@@ -8,7 +8,7 @@ local KINDS = { datasets = "dataset", models = "model", methods = "method", rule
 ---@param given string|{ [1]: string?, kind: string? }
 ---@return { names: string[], details: table<string, { about: string, options: table? }> }
 return function(given)
-  local kind = names.pick("list", KINDS, type(given) == "table" and (given.kind or given[1]) or given)
+  local kind = names.pick("list", KINDS, (options.subject(given, "kind")))
   local listing = { names = definition.list(kind), details = {} }
   for _, name in ipairs(listing.names) do
     local found = definition.find(kind, name)

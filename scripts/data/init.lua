@@ -2,11 +2,15 @@
 local definition = require("halfmoon.train.definition")
 local errors = require("halfmoon.engine.errors")
 local host = require("halfmoon.host")
+local joining = require("halfmoon.engine.tensor.shape")
 local locate = require("halfmoon.data.locate")
 local names = require("halfmoon.engine.names")
 local options = require("halfmoon.util.options")
 local random = require("halfmoon.engine.random")
+local pool = require("halfmoon.data.pool")
 local split = require("halfmoon.data.split")
+local split_file = require("halfmoon.data.split_file")
+local views = require("halfmoon.data.views")
 
 ---Some samples in a modality's own form. Methods pass them to the model and never look inside.
 ---@class hm.Rows
@@ -38,6 +42,8 @@ local split = require("halfmoon.data.split")
 ---@field descriptor table empty for a user's own file
 ---@field path? string
 ---@field folder? string
+---@field home? string the folder of a user's descriptor
+---@field views table<string, hm.Part> the user's
 ---@field label? string|integer
 ---@field encoding? string
 ---@field modality hm.Modality
@@ -49,6 +55,7 @@ local split = require("halfmoon.data.split")
 
 ---@class hm.Data
 ---@field classes string[]
+---@field metric "auroc"|"accuracy"
 ---@field input table what a model's `build` is told
 ---@field training hm.Rows the labelled rows, then the pool
 ---@field labelled integer
@@ -71,38 +78,60 @@ end
 
 local data = {}
 
-local SPLIT = {
-  options = { validation = 0.1, test = 0.1 },
-  limits = { validation = { 0.001, 0.45 }, test = { 0.001, 0.45 } },
+---The options that decide which rows a run has.
+data.SPLIT = {
+  options = {
+    validation = 0.1,
+    test = 0.1,
+    split = "", -- a file that gives every part
+    imbalance = 1, -- of the pool: the last class keeps 1 / imbalance of its rows
+    labelled_imbalance = 1,
+    out_of_class = 0, -- this many of the last classes are only in the pool
+    out_of_class_share = 0, -- of the pool; 0 leaves it as it comes
+  },
+  limits = {
+    validation = { 0.001, 0.45 },
+    test = { 0.001, 0.45 },
+    imbalance = { 1e-6, 1e6 },
+    labelled_imbalance = { 1e-6, 1e6 },
+    out_of_class = { 0, whole = true },
+    out_of_class_share = { 0, 0.99 },
+  },
 }
+
+---@param dataset string
+---@return boolean
+function data.is_path(dataset)
+  local bundled = host.inspect(("%sdatasets/%s.lua"):format(host.library, dataset))
+  return dataset:find("[/.]") ~= nil or (host.inspect(dataset) ~= nil and not bundled)
+end
 
 ---@param given hm.RunOptions
 ---@param overrides hm.Overrides
 ---@return hm.DataChoice
 function data.choose(given, overrides)
-  if type(given.dataset) ~= "string" then
-    errors.wrong_call(
-      "a run needs a dataset: the path of a table, or one of %s",
-      table.concat(definition.list("dataset"), ", ")
-    )
-  end
-  local modality = require("halfmoon.data.table")
-  local choice = {
-    name = given.dataset,
-    descriptor = {},
-    modality = modality,
-    label = given.label,
-    encoding = given.encoding,
-  }
-  choice.options = options.merge(overrides:take("data.", SPLIT), overrides:take("data.", modality))
-  choice.folder = given.data or os.getenv("HALFMOON_DATA")
-  -- A path is only ever data, so a file that ends in .lua is read as a table too.
-  local bundled = host.inspect(("%sdatasets/%s.lua"):format(host.library, given.dataset))
-  if given.dataset:find("[/.]") or (host.inspect(given.dataset) and not bundled) then
-    choice.path = given.dataset
+  local dataset, modality = given.dataset, require("halfmoon.data.table")
+  local choice = { name = dataset, descriptor = {}, modality = modality }
+  if type(dataset) == "table" then
+    choice.descriptor, choice.name = definition.find("dataset", dataset)
+  elseif type(dataset) ~= "string" then
+    local message = "a run needs a dataset: the path of a table or of a Lua file, or one of %s"
+    errors.wrong_call(message, table.concat(definition.list("dataset"), ", "))
+  elseif dataset:find("%.lua$") then
+    choice.descriptor, choice.name = definition.find("dataset", dataset)
+    choice.home = select(2, host.inspect(dataset)):match("^(.*)/")
+  elseif data.is_path(dataset) then
+    choice.path = dataset
   else
-    choice.descriptor = definition.find("dataset", given.dataset)
+    choice.descriptor = definition.find("dataset", dataset)
   end
+  choice.label, choice.encoding = given.label, given.encoding
+  choice.folder, choice.views = given.data or os.getenv("HALFMOON_DATA"), views.choose(overrides)
+  choice.options = options.merge(
+    overrides:take("data.", data.SPLIT),
+    overrides:take("data.", modality),
+    overrides:take("data.", choice.descriptor)
+  )
   return choice
 end
 
@@ -110,6 +139,9 @@ end
 ---@param quiet boolean
 ---@return hm.Source
 function data.read(choice, quiet)
+  if choice.descriptor.build then
+    return require("halfmoon.data.built")(choice)
+  end
   local source = choice.modality.read(choice, choice.path and { choice.path } or locate(choice))
   for _, remark in ipairs(quiet and {} or source.remarks) do
     io.stderr:write(remark, "\n")
@@ -117,30 +149,55 @@ function data.read(choice, quiet)
   return source
 end
 
+---A function that reads a run's data, unless it was the last that was read.
+---@return fun(resolved: hm.Config): hm.Source
+function data.reader()
+  local last, source
+  return function(resolved)
+    local choice = resolved.data
+    local wanted = { tostring(resolved.given.dataset) }
+    for _, name in ipairs(names.sorted(choice.options)) do
+      local value = choice.options[name]
+      local matters = type(value) == "string" and name ~= "split" or choice.descriptor.build
+      wanted[#wanted + 1] = matters and tostring(value) or nil
+    end
+    if last ~= table.concat(wanted, "\0") then
+      source = data.read(choice, resolved.quiet)
+      last = table.concat(wanted, "\0")
+    end
+    return source
+  end
+end
+
 ---@param source hm.Source
 ---@param config hm.Config
 ---@return hm.Data
----@return hm.Tensor hidden_labels of the pool
+---@return hm.Tensor hidden_labels of the pool; an out-of-class row has one more than the last class
 function data.prepare(source, config)
   local chosen = config.data.options
-  local parts = random.with(config.seed, "split", 0, split, source, config.labels, chosen)
+  local task, truth = pool.without_last_classes(source, chosen.out_of_class)
+  local parts = chosen.split ~= "" and split_file.read(chosen.split, task, config.labels)
+    or random.with(config.seed, "split", 0, split, task, config.labels, chosen)
+  parts.unlabelled = pool.thin(parts.unlabelled, truth, #task.classes, chosen)
+  parts.training = joining.cat({ parts.labelled, parts.unlabelled })
   local rows, input = source.encode(parts.training, chosen)
   local function held_out(index)
-    return { rows = rows:select(index), labels = source.labels[index] }
+    return { rows = rows:select(index), labels = truth[index] }
   end
   local prepared = {
-    classes = source.classes,
+    classes = task.classes,
+    metric = task.metric,
     input = input,
     parts = parts,
     training = rows:select(parts.training),
     labelled = #parts.labelled,
     unlabelled = #parts.unlabelled,
-    labels = source.labels[parts.labelled],
-    views = config.data.modality.views(chosen),
+    labels = truth[parts.labelled],
+    views = views.with(config.data.modality.views(chosen), config.data.views),
     validation = held_out(parts.validation),
     test = held_out(parts.test),
   }
-  return setmetatable(prepared, Data), source.labels[parts.unlabelled]
+  return setmetatable(prepared, Data), truth[parts.unlabelled]
 end
 
 return data

@@ -29,22 +29,29 @@ return function(choice)
   local descriptor, paths = choice.descriptor, {}
   if descriptor.bundled then
     return { host.library .. "datasets/" .. descriptor.bundled }
+  elseif type(descriptor.files) ~= "table" or #descriptor.files == 0 then
+    errors.raise("data set '%s' needs a list of `files`, or a function `build`", choice.name)
   elseif choice.folder and host.inspect(choice.folder) ~= "folder" then
     errors.raise("%s: the data folder does not exist", choice.folder)
   end
-  local files = choice.folder and index_files(choice.folder) or {}
+  local files
   for i, alternatives in ipairs(descriptor.files) do
+    alternatives = type(alternatives) == "table" and alternatives or { alternatives }
     for _, name in ipairs(alternatives) do
-      paths[i] = paths[i] or files[name:lower()]
+      local beside = name:find("^/") and name or (choice.home and choice.home .. "/" .. name)
+      paths[i] = paths[i] or beside and host.inspect(beside) and beside or nil
+      files = files or not paths[i] and choice.folder and index_files(choice.folder)
+      paths[i] = paths[i] or files and files[name:lower()] or nil
     end
     if not paths[i] then
       errors.raise(
-        "%s: %s %s; get it from %s",
+        "%s: %s %s%s%s",
         choice.name,
         alternatives[1],
         choice.folder and "is not under " .. choice.folder
           or "must be in a folder named by --data or HALFMOON_DATA",
-        descriptor.source
+        choice.home and ", or beside the Lua file" or "",
+        descriptor.source and "; get it from " .. descriptor.source or ""
       )
     end
   end

@@ -2,14 +2,14 @@
 -- rows do not depend on the number of labels.
 local constructors = require("halfmoon.engine.constructors")
 local errors = require("halfmoon.engine.errors")
-local joining = require("halfmoon.engine.tensor.shape")
+local pool = require("halfmoon.data.pool")
 local random = require("halfmoon.engine.random")
 
 local PARTS = { "validation", "test", "labelled" } -- any other row is unlabelled
 
 ---Shares `total` out in proportion to `sizes`, giving each class at least one and at most `room`.
 ---@param total integer
----@param sizes integer[]
+---@param sizes number[]
 ---@param room integer[]
 ---@return integer[]
 local function apportion(total, sizes, room)
@@ -90,15 +90,20 @@ local function class_shares(source, sizes, labels, options)
       left[class], held_out = left[class] - share, held_out + share
     end
   end
-  shares[3] = apportion(label_count(labels, #source.labels - held_out, known - held_out, #sizes), left, left)
+  local weights = pool.tail(#sizes, options.labelled_imbalance)
+  for class, size in ipairs(left) do
+    weights[class] = weights[class] * size
+  end
+  local count = label_count(labels, #source.labels - held_out, known - held_out, #sizes)
+  shares[3] = apportion(count, weights, left)
   return shares
 end
 
 ---Row numbers in random order, from the current stream.
 ---@param source hm.Source
 ---@param labels integer|string|nil
----@param options { validation: number, test: number }
----@return table<"labelled"|"unlabelled"|"training"|"validation"|"test", hm.Tensor>
+---@param options table<string, any>
+---@return table<"labelled"|"unlabelled"|"validation"|"test", hm.Tensor>
 return function(source, labels, options)
   local order = random.randperm(#source.labels)
   local shuffled = source.labels[order]
@@ -121,6 +126,5 @@ return function(source, labels, options)
   for i, name in ipairs(PARTS) do
     parts[name] = order[part:eq(i)]
   end
-  parts.training = joining.cat({ parts.labelled, parts.unlabelled })
   return parts
 end

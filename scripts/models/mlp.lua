@@ -1,5 +1,5 @@
 -- A multilayer perceptron for tables. Its first layer is linear in the numbers, their missing flags
--- and the one-hot categories.
+-- and the one-hot categories. The heads add one more hidden layer.
 local hm = require("halfmoon")
 local ops = require("halfmoon.engine.ops")
 local nn = hm.nn
@@ -14,10 +14,10 @@ local MLP = nn.module({
     self.weight = nn.Parameter(hm.zeros(width, numbers):uniform_(-bound, bound))
     self.bias = nn.Parameter(hm.zeros(width):uniform_(-bound, bound))
     self.table = nn.Parameter(hm.zeros(input.vocabulary, width):uniform_(-bound, bound))
-    local layers = {}
+    local layers = { nn.Dropout(options.dropout) }
     for _ = 2, options.depth do
-      layers[#layers + 1] = nn.Dropout(options.dropout)
       layers[#layers + 1] = nn.Linear(width, width, { activation = "relu" })
+      layers[#layers + 1] = nn.Dropout(options.dropout)
     end
     self.layers = nn.Sequential(layers)
   end,
@@ -36,7 +36,7 @@ local MLP = nn.module({
 return hm.model({
   name = "mlp",
   about = "a multilayer perceptron; the default for tables",
-  options = { width = 128, depth = 2, dropout = 0.25 },
+  options = { width = 128, depth = 1, dropout = 0.25 },
   limits = { width = { 1, 2 ^ 16, whole = true }, depth = { 1, 100, whole = true }, dropout = { 0, 0.99 } },
   build = MLP,
 })

@@ -1,4 +1,5 @@
 -- Builds a run's data, model, optimiser and method from its configuration.
+local checkpoint = require("halfmoon.train.checkpoint")
 local data = require("halfmoon.data")
 local errors = require("halfmoon.engine.errors")
 local make_task = require("halfmoon.train.task")
@@ -46,12 +47,11 @@ local function build_optimiser(model, train, steps)
 end
 
 ---@param run hm.Run
----@param source hm.Source
-return function(run, source)
+return function(run)
   local config, train = run.config, run.config.train
-  local prepared, hidden_labels = data.prepare(source, config)
+  local prepared, hidden_labels = data.prepare(run.source, config)
   local epoch = math.max(SHORTEST_EPOCH, math.ceil(prepared.labelled / train.batch))
-  run.data, run.monitor = prepared, Monitor.new(hidden_labels)
+  run.data, run.monitor = prepared, Monitor.new(hidden_labels, #prepared.classes)
   run.steps = train.steps > 0 and train.steps or math.ceil(train.epochs * epoch)
   run.pass = math.max(1, math.min(LONGEST_PASS, math.ceil(prepared.unlabelled / train.unlabelled_batch)))
 
@@ -73,4 +73,5 @@ return function(run, source)
   local method = random.with(config.seed, "method", 0, start_method, run, task)
   run.state =
     { step = 0, model = model, optimiser = optimiser, method = method, sums = run.monitor.sums, history = {} }
+  run.baseline = checkpoint.baseline(run.state)
 end

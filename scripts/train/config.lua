@@ -8,9 +8,10 @@ local Overrides = require("halfmoon.train.overrides")
 local protocols = require("halfmoon.train.protocols")
 local schedules = require("halfmoon.optim.schedules")
 local settings = require("halfmoon.engine.settings")
+local sources = require("halfmoon.train.sources")
 
 ---@class hm.RunOptions: hm.Hardware
----@field dataset string a bundled name, or the path of a table
+---@field dataset string|table a bundled name, or the path of a table or of a Lua file
 ---@field labels? integer|string a count, or a share of the training part such as "5%"
 ---@field method? string|table
 ---@field rule? string|table
@@ -23,6 +24,10 @@ local settings = require("halfmoon.engine.settings")
 ---@field label? string|integer the label column
 ---@field encoding? string
 ---@field quiet? boolean no progress bar or notes
+---@field out? string the run's folder
+---@field overwrite? boolean
+---@field record? boolean whether the folder keeps the predictions; by default, if they are small
+---@field save_every? number seconds between checkpoints
 
 ---A rule, method or model with its options.
 ---@class hm.Part
@@ -32,6 +37,8 @@ local settings = require("halfmoon.engine.settings")
 ---@field base? hm.Part the rule that this rule wraps
 
 ---@class hm.Config
+---@field given hm.RunOptions
+---@field sources hm.Sources
 ---@field seed integer
 ---@field labels? integer|string
 ---@field hardware hm.Hardware
@@ -44,14 +51,10 @@ local settings = require("halfmoon.engine.settings")
 ---@field overrides hm.Overrides
 
 local config = {}
-local KEYS = [[dataset labels method rule model seed steps protocol set data label encoding
-  device precision threads quiet]]
 
 ---The names that `hm.run` takes.
-config.KEYS = {}
-for key in KEYS:gmatch("%S+") do
-  config.KEYS[key] = true
-end
+config.KEYS = options.keys([[dataset labels method rule model seed steps protocol set data label encoding
+  device precision threads quiet out overwrite record save_every]])
 
 local TRAIN = {
   options = {
@@ -60,7 +63,7 @@ local TRAIN = {
     batch = 256,
     unlabelled_batch = 256,
     optimiser = "adamw",
-    lr = 2e-3,
+    lr = 3e-3,
     weight_decay = 5e-4,
     schedule = "fixmatch",
     warmup = 0.02, -- a share of the run
@@ -103,22 +106,22 @@ end
 ---@param overrides hm.Overrides
 ---@param prefix? string
 ---@return hm.Part
-local function choose_rule(choice, method, overrides, prefix)
+function config.choose_rule(choice, method, overrides, prefix)
   local rule = choose("rule", choice, overrides, prefix)
   if rule.definition.wraps then
     local key = (prefix or "rule.") .. "base"
     local base = overrides:raw(key)
       or (not rawequal(choice, method.definition.rule) and method.definition.rule)
-    rule.base = choose_rule(base or "fixed", method, overrides, key .. ".")
+    rule.base = config.choose_rule(base or "fixed", method, overrides, key .. ".")
     overrides.resolved[key] = rule.base.name
   end
   return rule
 end
 
----Fails on an unknown name, but leaves unknown `set` keys to the caller.
 ---@param given hm.RunOptions
+---@param collected hm.Sources
 ---@return hm.Config
-function config.resolve(given)
+local function resolve(given, collected)
   if type(given) ~= "table" then
     errors.wrong_call('a run takes a table of options, as in hm.run({ dataset = "digits", labels = 50 })')
   end
@@ -135,6 +138,8 @@ function config.resolve(given)
   end
   local rule = given.rule or method.definition.rule
   return {
+    given = options.merge(given),
+    sources = collected,
     seed = options.convert("seed", given.seed or 1, 0, { 0, 2 ^ 53, whole = true }),
     labels = given.labels,
     hardware = options.merge(
@@ -145,11 +150,68 @@ function config.resolve(given)
     quiet = given.quiet or false,
     train = overrides:take("", TRAIN),
     data = chosen,
-    model = choose("model", given.model or protocol.model or chosen.modality.model, overrides),
+    model = choose(
+      "model",
+      given.model or protocol.model or chosen.descriptor.model or chosen.modality.model,
+      overrides
+    ),
     method = method,
-    rule = rule and choose_rule(rule, method, overrides),
+    rule = rule and config.choose_rule(rule, method, overrides),
     overrides = overrides,
   }
+end
+
+---Fails on an unknown name, but leaves unknown `set` keys to `checked`.
+---@param given hm.RunOptions
+---@return hm.Config
+function config.resolve(given)
+  local collected = {}
+  sources.forget_edited()
+  return sources.watch(collected, resolve, given, collected)
+end
+
+---@param resolved hm.Config
+---@return hm.Config
+function config.checked(resolved)
+  Overrides.refuse_unknown(resolved.overrides.given, resolved.overrides.known)
+  return resolved
+end
+
+---The configuration of a run in progress, after changes to its options, rule or method.
+---@param old hm.Config
+---@param changes any
+---@param views table<string, any> their options change no data
+---@return hm.Config
+---@return table<string, string> changed
+function config.change(old, changes, views)
+  local given, set, changed = options.merge(old.given, old.hardware), {}, {}
+  if type(changes) == "table" and type(changes.method) == "table" and changes.method.loss then
+    given.method, changes = changes.method, options.merge(changes)
+    changed.method, changes.method = given.method.name or "unnamed", nil
+  end
+  for key, value in pairs(Overrides.flatten(changes)) do
+    changed[key] = type(value) == "table" and (value.name or "unnamed") or tostring(value)
+    if key == "rule" or key == "method" or key == "steps" then
+      given[key] = value
+    elseif config.KEYS[key] or key:find("^model%.") or key:find("^data%.") and not views[key:sub(6)] then
+      errors.wrong_call("'%s' cannot change during a run; start another", key)
+    else
+      set[key] = value
+    end
+  end
+  if changed.method and not changed.rule and not definition.find("method", given.method).rule then
+    given.rule = nil
+  end
+  -- Options that belonged to a replaced or edited part go with it.
+  given.set = options.merge(Overrides.flatten(old.given.set), set)
+  local known = config.resolve(given).overrides.known
+  Overrides.refuse_unknown(set, known)
+  for key in pairs(given.set) do
+    if not known[key] then
+      given.set[key] = nil
+    end
+  end
+  return config.resolve(given), changed
 end
 
 return config

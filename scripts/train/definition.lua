@@ -2,6 +2,7 @@
 local errors = require("halfmoon.engine.errors")
 local host = require("halfmoon.host")
 local names = require("halfmoon.engine.names")
+local sources = require("halfmoon.train.sources")
 
 ---@class hm.Definition
 ---@field name? string
@@ -15,7 +16,8 @@ local KINDS = {
   rule = { folder = "rules", needs = "weigh", hooks = { "init", "weigh", "loss", "criterion", "pass_end" } },
   method = { folder = "methods", needs = "loss", hooks = { "init", "loss" } },
   model = { folder = "models", needs = "build", hooks = { "build" } },
-  dataset = { folder = "datasets", hooks = {} },
+  dataset = { folder = "datasets", hooks = { "build" } },
+  view = { needs = "apply", hooks = { "apply" } },
 }
 
 ---@param kind string
@@ -66,6 +68,18 @@ function definition.model(value)
   return check("model", value, "hm.model")
 end
 
+---@param value hm.Definition
+---@return hm.Definition
+function definition.dataset(value)
+  return check("dataset", value, "hm.dataset")
+end
+
+---@param value hm.Definition
+---@return hm.Definition
+function definition.view(value)
+  return check("view", value, "hm.view")
+end
+
 ---The bundled names of one kind.
 ---@param kind "rule"|"method"|"model"|"dataset"
 ---@return string[]
@@ -78,16 +92,18 @@ function definition.list(kind)
   return found
 end
 
----@param kind "rule"|"method"|"model"|"dataset"
+---@param kind "rule"|"method"|"model"|"dataset"|"view"
 ---@param choice any a bundled name, the path of a Lua file, or the table itself
 ---@return hm.Definition
 ---@return string name
 function definition.find(kind, choice)
   if type(choice) ~= "string" then
-    return check(kind, choice, "the " .. kind), choice.name or "unnamed"
+    local hook = check(kind, choice, "the " .. kind)[KINDS[kind].needs or "build"]
+    sources.note(hook and debug.getinfo(hook, "S").source:match("^@(.*)"))
+    return choice, choice.name or "unnamed"
   end
   local path = choice
-  if not choice:find("%.lua$") then
+  if KINDS[kind].folder and not choice:find("%.lua$") then
     path = ("%s%s/%s.lua"):format(host.library, KINDS[kind].folder, choice)
     if choice:find("/") or not host.inspect(path) then
       errors.wrong_call(
@@ -97,6 +113,8 @@ function definition.find(kind, choice)
     end
   elseif host.inspect(path) ~= "file" then
     errors.wrong_call("%s: there is no such %s file", path, kind)
+  else
+    sources.search(select(2, host.inspect(path)):match("^(.*)/"))
   end
   local chunk, problem = loadfile(path, "t")
   if not chunk then

@@ -27,7 +27,7 @@ function Overrides.flatten(set, prefix, flat)
         errors.wrong_call("--set takes key=value, got '%s'", tostring(value))
       end
       flat[prefix .. name] = text
-    elseif type(value) == "table" and #value == 0 and not value.weigh and #prefix < 100 then
+    elseif type(value) == "table" and #value == 0 and not (value.weigh or value.apply) and #prefix < 100 then
       Overrides.flatten(value, prefix .. key .. ".", flat)
     else
       flat[prefix .. key] = value

@@ -98,4 +98,27 @@ function options.list(value)
   return items
 end
 
+---The words of a text, as a set.
+---@param words string
+---@return table<string, boolean>
+function options.keys(words)
+  local keys = {}
+  for word in words:gmatch("%S+") do
+    keys[word] = true
+  end
+  return keys
+end
+
+---A command's main argument, given alone, first in a table or under `key`; and the other options.
+---@param given any
+---@param key string
+---@return any subject
+---@return table others
+function options.subject(given, key)
+  local others = type(given) == "table" and options.merge(given) or { given }
+  local subject = others[key] or others[1]
+  others[key], others[1] = nil, nil
+  return subject, others
+end
+
 return options

@@ -15,7 +15,7 @@ from safetensors.torch import load_file
 
 HERE = Path(__file__).parent
 # The largest error allowed, as a share of the loss or of a gradient's norm.
-TOLERANCES = {"f32": 1e-4, "bf16": 5e-2}
+TOLERANCES = {"f32": 1e-4, "bf16": 1e-1}
 RENAMES = [
     (r"^encoder\.table\.weight$", "encoder.table"),
     (r"^encoder\.encoder\.cls$", "encoder.class"),

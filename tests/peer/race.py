@@ -37,7 +37,7 @@ class MLP(nn.Module):
         super().__init__()
         self.numbers = nn.Linear(numeric, width)
         self.table = nn.EmbeddingBag(16 * categorical, width, mode="sum")
-        self.layers = nn.Sequential(nn.ReLU(), nn.Dropout(0.25), nn.Linear(width, width), nn.ReLU())
+        self.layers = nn.Sequential(nn.ReLU(), nn.Dropout(0.25))
 
     def forward(self, numbers, codes):
         return self.layers(self.numbers(numbers) + self.table(codes))

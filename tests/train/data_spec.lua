@@ -26,10 +26,22 @@ describe("a split", function()
       local labels = (hm.rand(rows):square() * (classes + 1)):int() -- uneven, with some 0
       local source = { labels = labels, classes = hm.arange(classes):tolist(), metric = "accuracy" }
       local function parts_for(count)
-        return random.with(seed, "split", 0, split, source, count, { validation = 0.1, test = 0.1 })
+        return random.with(
+          seed,
+          "split",
+          0,
+          split,
+          source,
+          count,
+          { validation = 0.1, test = 0.1, labelled_imbalance = 1 }
+        )
       end
       local parts = parts_for(classes + seed)
-      assert.is_true(hm.cat({ parts.training, parts.validation, parts.test }):sort():equal(hm.arange(rows)))
+      assert.is_true(
+        hm.cat({ parts.labelled, parts.unlabelled, parts.validation, parts.test })
+          :sort()
+          :equal(hm.arange(rows))
+      )
       assert.equal(classes + seed, #parts.labelled)
       for _, name in ipairs({ "labelled", "validation", "test" }) do
         local counts, all = labels[parts[name]]:bincount(classes), labels:bincount(classes)
@@ -39,7 +51,7 @@ describe("a split", function()
       end
       local other = parts_for("10%")
       assert.is_true(parts.test:equal(other.test))
-      assert.equal(math.floor(#other.training / 10 + 0.5), #other.labelled)
+      assert.equal(math.floor((#other.labelled + #other.unlabelled) / 10 + 0.5), #other.labelled)
     end
   end)
 end)

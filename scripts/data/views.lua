@@ -1,0 +1,64 @@
+-- A user's own views: `view.NAME=FILE.lua` replaces or adds one, and `view.NAME.KEY` sets its options.
+local definition = require("halfmoon.train.definition")
+local errors = require("halfmoon.engine.errors")
+local handles = require("halfmoon.engine.handles")
+local names = require("halfmoon.engine.names")
+local options = require("halfmoon.util.options")
+
+local views = {}
+local RESERVED = { plain = true, x = true, y = true, index = true, step = true } -- the batch's other fields
+
+---@param overrides hm.Overrides
+---@return table<string, hm.Part>
+function views.choose(overrides)
+  local chosen = {}
+  for _, key in ipairs(names.sorted(overrides.given)) do
+    local name = key:match("^view%.([%a_][%w_]*)$")
+    if RESERVED[name] then
+      errors.wrong_call("a view cannot be called '%s'", name)
+    elseif name and overrides:raw(key) ~= "default" then
+      local found, title = definition.find("view", overrides:raw(key))
+      chosen[name] = { definition = found, name = title, options = overrides:take(key .. ".", found) }
+      overrides.resolved[key] = title
+    end
+  end
+  return chosen
+end
+
+---@param part hm.Part
+---@param built_in table<string, function>
+---@return function
+local function start(part, built_in)
+  local view = setmetatable({ options = part.options }, { __index = part.definition })
+  return function(training, index)
+    local function draw(name)
+      return names.pick("view", built_in, name)(training, index)
+    end
+    local rows = draw("plain")
+    local before, changed = options.merge(rows), errors.call_hook(view.apply, view, rows, draw)
+    for _, field in ipairs(names.sorted(before)) do
+      local old, new = before[field], type(changed) == "table" and changed[field]
+      if not (handles.is_tensor(new) and new:has_shape(old:size())) then
+        local got = handles.is_tensor(new) and "shape " .. new:shape_text() or "none"
+        local message = "%s: view '%s', apply: it must return rows whose '%s' has shape %s, got %s"
+        error(message:format(errors.end_of(view.apply), part.name, field, old:shape_text(), got), 0)
+      end
+      rows[field] = new:to(old.dtype)
+    end
+    return rows
+  end
+end
+
+---@param built_in table<string, function> the modality's
+---@param chosen table<string, hm.Part>
+---@return table<string, function>
+function views.with(built_in, chosen)
+  local all = options.merge(built_in)
+  for name, part in pairs(chosen) do
+    all[name] = start(part, built_in)
+  end
+  all.tta = not chosen.tta and chosen.weak and all.weak or all.tta
+  return all
+end
+
+return views
