@@ -5,7 +5,7 @@ mkdir -p "$2/lint"
 work=$(cd "$2/lint" && pwd)
 jobs=$3
 PATH=$work/../tools/bin:$PATH
-FOLDERS='core bindings scripts datasets tests'
+FOLDERS='core bindings scripts datasets tests docs'
 failed=
 
 c_files() { find $FOLDERS -name '*.[ch]'; }
@@ -41,6 +41,7 @@ tidy() {
 check_types() {
   rm -rf "$work/package"
   cp -RL "$work/share" "$work/package" || return 1
+  rm -r "$work/package/halfmoon/docs"
   lua-language-server --check "$work/package" --checklevel Warning --configpath "$PWD/.luarc.json" \
     --logpath "$work/server" --metapath "$work/server/meta"
 }

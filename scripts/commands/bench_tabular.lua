@@ -1,5 +1,6 @@
 -- The `tabular` workload: DAST past its warm-up, on a random table of Adult's shape, with a rule
--- that accepts alternate rows, unless `rule` names another. `set` takes `numeric`, `categorical` and any option of a run.
+-- that accepts alternate rows, unless `rule` names another.
+-- `set` takes `numeric`, `categorical` and any option of a run.
 local errors = require("halfmoon.engine.errors")
 local hm = require("halfmoon")
 local options = require("halfmoon.util.options")

@@ -36,8 +36,6 @@ function jobs.of_row(planned, seeds, context)
     portable.options(options.merge(resolved, { given = planned.given }) --[[@as hm.Config]])
   local on = settings.with(resolved.hardware, settings.describe)
   local basis = options.merge(given, { set = "", data = "", seed = "", steps = "" }, {
-    method = given.method or resolved.method.name,
-    model = given.model or resolved.model.name,
     rule = given.rule or resolved.rule and resolved.rule.name,
   })
   for key, value in pairs(options.merge(resolved.overrides.resolved)) do

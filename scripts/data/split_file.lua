@@ -33,7 +33,7 @@ local function read_columns(path)
     errors.raise("%s: a split needs the columns 'row' and 'part'", path)
   end
   local row = column.row or (column.part == 1 and 2 or 1)
-  local part = column.part or 3 - row
+  local part = column.part or (3 - row)
   file:parse({ [row] = "numeric", [part] = "categorical" })
   local codes, levels = file:column(part)
   local places = { 0 }

@@ -37,6 +37,7 @@ local function start(part, built_in)
     local rows = draw("plain")
     local before, changed = options.merge(rows), errors.call_hook(view.apply, view, rows, draw)
     for _, field in ipairs(names.sorted(before)) do
+      ---@type any, any
       local old, new = before[field], type(changed) == "table" and changed[field]
       if not (handles.is_tensor(new) and new:has_shape(old:size())) then
         local got = handles.is_tensor(new) and "shape " .. new:shape_text() or "none"

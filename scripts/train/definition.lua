@@ -81,7 +81,7 @@ function definition.view(value)
 end
 
 ---The bundled names of one kind.
----@param kind "rule"|"method"|"model"|"dataset"
+---@param kind "rule"|"method"|"model"|"dataset"|"view"
 ---@return string[]
 function definition.list(kind)
   local found = {}

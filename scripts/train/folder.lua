@@ -15,7 +15,7 @@ local settings = require("halfmoon.engine.settings")
 local sources = require("halfmoon.train.sources")
 local split_file = require("halfmoon.data.split_file")
 
-local FORMAT, SAVE_SHARE = 1, 0.05
+local FORMAT, SAVE_SHARE, PARTIAL = 1, 0.05, "%.%d+%.partial$"
 -- The description is last, so that a folder that is half cleared is still known as ours.
 local CONTENTS = {
   run = "result.json checkpoint.safetensors evidence.safetensors metrics.jsonl split.csv code record "
@@ -77,19 +77,22 @@ function Folder.describe(path)
   return errors.raise("%s: %s; `--out DIR` makes one", path, cause) --[[@as table]]
 end
 
+---Whether a folder holds nothing but a description that a killed process had begun.
+---@param path string
+---@return boolean
+local function is_unused(path)
+  local listed = host.list_folder(path)
+  return #listed == 0 or #listed == 1 and listed[1]:find("%.json" .. PARTIAL) ~= nil
+end
+
 ---Removes the files that a killed process was writing.
 ---@param path string
----@return string[] others
 function Folder.sweep(path)
-  local others = {}
   for _, name in ipairs(host.list_folder(path)) do
-    if name:find("%.%d+%.partial$") then
+    if name:find(PARTIAL) then
       files.remove(path .. "/" .. name)
-    else
-      others[#others + 1] = name
     end
   end
-  return others
 end
 
 ---Makes an empty folder, and calls `body` with it locked. `overwrite` clears only what halfmoon wrote.
@@ -116,9 +119,10 @@ function Folder.claim(path, kind, overwrite, body)
       for name in CONTENTS[kind]:gmatch("%S+") do
         files.remove(path .. "/" .. name)
       end
-    elseif Folder.sweep(path)[1] then
+    elseif not is_unused(path) then
       errors.raise("%s is not empty and holds no %s; choose another folder", path, kind)
     end
+    Folder.sweep(path)
     return body()
   end)
 end

@@ -28,7 +28,7 @@ end
 ---@param loop hm.Loop
 local function roll_back(run, loop)
   local function go_back()
-    run.state = state.copy(loop.copy)
+    run.state = state.copy(assert(loop.copy))
     run.monitor.sums = run.state.sums
   end
   go_back()

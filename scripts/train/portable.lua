@@ -44,6 +44,10 @@ function portable.options(resolved)
   for _, key in ipairs(KEPT) do
     copy(given, key, key == "data" and resolved.data.folder or resolved.given[key])
   end
+  given.method = given.method or resolved.given.method == nil and resolved.method.name or nil
+  given.model = given.model
+    or resolved.given.model == nil and not resolved.data.descriptor.model and resolved.model.name
+    or nil
   local set = Overrides.flatten(resolved.given.set)
   for _, key in ipairs(names.sorted(set)) do
     copy(given.set, key, set[key])

@@ -20,8 +20,8 @@ local scoring = {}
 ---@param step integer
 function scoring.expect_finite(run, what, value, step)
   if not (math.abs(value) < math.huge) then
-    local message = "%s: %s is %s at step %d, so training stopped; try a lower --set lr=..., or --set clip=1, "
-      .. "and check any loss of your own"
+    local message = "%s: %s is %s at step %d, so training stopped; try a lower --set lr=..., "
+      .. "or --set clip=1, and check any loss of your own"
     errors.raise(message, run:title(), what, value, step)
   end
 end

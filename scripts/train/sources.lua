@@ -17,7 +17,7 @@ local of_module = {}
 local function report(found)
   for _, collected in ipairs(watching) do
     for path, text in pairs(found) do
-      collected[path] = collected[path] or text
+      collected[path] = collected[path] or text --[[@as string]]
     end
   end
 end
@@ -47,16 +47,15 @@ end
 
 ---Makes `require`, `loadfile` and `dofile` report what they load.
 function sources.install()
-  local globals, load_module =
-    _G, --[[@as table]]
-    require
+  local load_module = require
   for name, load_file in pairs({ loadfile = loadfile, dofile = dofile }) do
-    globals[name] = function(path, ...)
+    _G[name] = function(path, ...)
       sources.note(path)
       return load_file(path, ...)
     end
   end
-  function globals.require(name)
+  ---@diagnostic disable-next-line: duplicate-set-field
+  _G.require = function(name)
     if type(name) == "string" and not package.loaded[name] and not (name .. "."):find("^halfmoon%.") then
       of_module[name] = {}
       sources.watch(of_module[name], function()

@@ -1,4 +1,4 @@
--- A table of text cells, laid out for a terminal, Markdown, LaTeX or a spreadsheet. A cell stays text in each.
+-- A table of text cells, laid out for a terminal, Markdown, LaTeX or a spreadsheet. Text stays text.
 
 ---@class hm.Table
 ---@field title? string
@@ -86,7 +86,7 @@ local LATEX = {
 
 local function for_latex(text)
   local escaped = printable(text):gsub("[\\~^<>|%[*#$%%&_{}]", function(character)
-    return LATEX[character] or "\\" .. character
+    return LATEX[character] or ("\\" .. character)
   end)
   return (escaped:gsub("±", "$\\pm$"):gsub("%f[%S]%-(%d)", "$-$%1"))
 end

@@ -11,7 +11,8 @@ describe("a user's view", function()
     local path = write(
       "as.lua",
       [[
-      return hm.view({ options = { like = "weak" }, apply = function(self, _, draw) return draw(self.options.like) end })]]
+      return hm.view({ options = { like = "weak" },
+        apply = function(self, _, draw) return draw(self.options.like) end })]]
     )
     local set = { ["view.strong"] = path, ["view.strong.like"] = "strong" }
     assert.equal(digits.run().weights, digits.run({ set = set }).weights)
