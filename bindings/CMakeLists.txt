@@ -15,8 +15,9 @@ foreach(entry ${entries} ${PROJECT_SOURCE_DIR}/datasets ${PROJECT_SOURCE_DIR}/do
 endforeach()
 
 set(header ${PROJECT_SOURCE_DIR}/core/include/halfmoon.h)
+file(GLOB headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/core/include/*.h)
 add_custom_command(
   OUTPUT ${package}/halfmoon.ffi
   COMMAND ${CMAKE_C_COMPILER} -E -P -DHM_FFI ${header} -o ${package}/halfmoon.ffi
-  DEPENDS ${header})
+  DEPENDS ${headers})
 add_custom_target(ffi_declarations DEPENDS ${package}/halfmoon.ffi)

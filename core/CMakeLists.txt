@@ -12,7 +12,7 @@ target_include_directories(core_settings SYSTEM INTERFACE ${DNNL_INCLUDE_DIR} ${
 target_compile_options(core_settings INTERFACE -fno-math-errno -fno-trapping-math -ffp-contract=fast)
 target_link_libraries(core_settings INTERFACE OpenMP::OpenMP_C)
 
-file(GLOB sources CONFIGURE_DEPENDS tensor/*.c tensor/ops/*.c cpu/*.c data/*.c ssl/*.c)
+file(GLOB sources CONFIGURE_DEPENDS tensor/*.c tensor/ops/*.c cpu/*.c data/*.c data/*/*.c augment/*.c ssl/*.c)
 add_library(engine SHARED ${sources})
 set_target_properties(engine PROPERTIES OUTPUT_NAME halfmoon)
 target_compile_definitions(engine PRIVATE HM_VERSION="${PROJECT_VERSION}")

@@ -230,6 +230,10 @@ hm_tensor *hm_archive_get_tensor(const hm_archive *archive, int index);
 /* NULL if the file has none. */
 const char *hm_archive_get_note(const hm_archive *archive);
 
+#include "halfmoon_bundle.h"
+#include "halfmoon_graph.h"
+#include "halfmoon_image.h"
+
 #ifdef __cplusplus
 }
 #endif

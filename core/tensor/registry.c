@@ -49,10 +49,11 @@ static void attach(hm_device device, const hm_backend *backend) {
 }
 
 __attribute__((constructor)) static void gather_ops(void) {
-  const hm_op *families[] = {hm_view_ops,   hm_copy_ops,      hm_elementwise_ops, hm_reduce_ops,
-                             hm_index_ops,  hm_random_ops,    hm_linear_ops,      hm_norm_ops,
-                             hm_column_ops, hm_attention_ops, hm_loss_ops,        hm_optimiser_ops,
-                             hm_graph_ops};
+  const hm_op *families[] = {
+      hm_view_ops,   hm_copy_ops,      hm_elementwise_ops, hm_reduce_ops,      hm_index_ops,
+      hm_random_ops, hm_linear_ops,    hm_norm_ops,        hm_column_ops,      hm_attention_ops,
+      hm_loss_ops,   hm_optimiser_ops, hm_graph_ops,       hm_convolution_ops, hm_batch_norm_ops,
+      hm_sparse_ops, hm_augment_ops};
   for (size_t f = 0; f < sizeof families / sizeof(hm_op *); f++)
     for (const hm_op *op = families[f]; op->name; op++) {
       assert(entry_count < SLOTS / 2);

@@ -18,6 +18,7 @@ local views = require("halfmoon.data.views")
 ---@field narrow fun(self: hm.Rows, first: integer, count: integer): hm.Rows
 ---@field select fun(self: hm.Rows, index: hm.Tensor): hm.Rows
 ---@field join fun(list: hm.Rows[]): hm.Rows
+---@field at_once? integer how many to evaluate in one pass
 
 ---A set as read from its files.
 ---@class hm.Source
@@ -28,10 +29,13 @@ local views = require("halfmoon.data.views")
 ---@field notes string[] to show with every score
 ---@field remarks string[] to show once
 ---@field digest string
+---@field test_rows? hm.Tensor the published test part, if there is one
 ---@field encode fun(training: hm.Tensor, options: table): hm.Rows, table
 
 ---@class hm.Modality
 ---@field model string the default one
+---@field epoch? integer steps in an epoch; by default a pass over the labelled rows
+---@field defaults? table<string, any> options of the trainer, methods or rules that suit it better
 ---@field options table<string, any>
 ---@field limits table<string, hm.Limit>
 ---@field read fun(choice: hm.DataChoice, paths: string[]): hm.Source
@@ -47,6 +51,7 @@ local views = require("halfmoon.data.views")
 ---@field label? string|integer
 ---@field encoding? string
 ---@field modality hm.Modality
+---@field kind string the modality's name
 ---@field options table<string, any>
 
 ---@class hm.HeldOut
@@ -106,12 +111,28 @@ function data.is_path(dataset)
   return dataset:find("[/.]") ~= nil or (host.inspect(dataset) ~= nil and not bundled)
 end
 
+local MODALITIES =
+  { table = "halfmoon.data.table", image = "halfmoon.data.image", graph = "halfmoon.data.graph" }
+
+---The modality of a user's file or folder.
+---@param path string
+---@return string
+local function recognise(path)
+  local listed = require("halfmoon.engine.bundle").names(path)
+  for _, name in ipairs(listed or {}) do
+    if name:lower():find("_graph_indicator%.txt$") then
+      return "graph"
+    end
+  end
+  return listed and "image" or "table"
+end
+
 ---@param given hm.RunOptions
 ---@param overrides hm.Overrides
 ---@return hm.DataChoice
 function data.choose(given, overrides)
-  local dataset, modality = given.dataset, require("halfmoon.data.table")
-  local choice = { name = dataset, descriptor = {}, modality = modality }
+  local dataset = given.dataset
+  local choice = { name = dataset, descriptor = {} }
   if type(dataset) == "table" then
     choice.descriptor, choice.name = definition.find("dataset", dataset)
   elseif type(dataset) ~= "string" then
@@ -125,6 +146,9 @@ function data.choose(given, overrides)
   else
     choice.descriptor = definition.find("dataset", dataset)
   end
+  local kind = choice.path and recognise(choice.path) or choice.descriptor.modality or "table"
+  local modality = require(names.pick("modality", MODALITIES, kind))
+  choice.modality, choice.kind = modality, kind
   choice.label, choice.encoding = given.label, given.encoding
   choice.folder, choice.views = given.data or os.getenv("HALFMOON_DATA"), views.choose(overrides)
   choice.options = options.merge(
@@ -175,7 +199,7 @@ end
 ---@return hm.Tensor hidden_labels of the pool; an out-of-class row has one more than the last class
 function data.prepare(source, config)
   local chosen = config.data.options
-  local task, truth = pool.without_last_classes(source, chosen.out_of_class)
+  local task, truth = pool.without_last_classes(source, chosen.out_of_class, config.data.kind == "table")
   local parts = chosen.split ~= "" and split_file.read(chosen.split, task, config.labels)
     or random.with(config.seed, "split", 0, split, task, config.labels, chosen)
   parts.unlabelled = pool.thin(parts.unlabelled, truth, #task.classes, chosen)

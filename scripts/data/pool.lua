@@ -20,9 +20,10 @@ end
 ---The source with its last classes unlabelled, and the true labels with those classes as one.
 ---@param source hm.Source
 ---@param count integer
+---@param is_table boolean
 ---@return hm.Source task
 ---@return hm.Tensor truth
-function pool.without_last_classes(source, count)
+function pool.without_last_classes(source, count, is_table)
   local kept = #source.classes - count
   if count == 0 then
     return source, source.labels
@@ -33,7 +34,7 @@ function pool.without_last_classes(source, count)
   local task = {
     labels = source.labels:where(source.labels:le(kept), 0),
     classes = { unpack(source.classes, 1, kept) },
-    metric = kept == 2 and "auroc" or "accuracy",
+    metric = kept == 2 and is_table and "auroc" or "accuracy",
   }
   return options.merge(source, task), source.labels:clamp(nil, kept + 1):int()
 end

@@ -132,6 +132,7 @@ local function resolve(given, collected)
     or overrides.given.steps
 
   local chosen = data.choose(given, overrides)
+  overrides.preset = options.merge(chosen.modality.defaults, chosen.descriptor.defaults, overrides.preset)
   local method = choose("method", given.method or "fixmatch", overrides)
   if given.rule and not method.definition.rule then
     errors.wrong_call("the method '%s' selects no pseudo-labels, so it takes no rule", method.name)
@@ -152,7 +153,7 @@ local function resolve(given, collected)
     data = chosen,
     model = choose(
       "model",
-      given.model or protocol.model or chosen.descriptor.model or chosen.modality.model,
+      given.model or (protocol.models or {})[chosen.kind] or chosen.descriptor.model or chosen.modality.model,
       overrides
     ),
     method = method,

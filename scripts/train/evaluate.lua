@@ -6,7 +6,6 @@ local settings = require("halfmoon.engine.settings")
 local statistics = require("halfmoon.engine.statistics")
 
 local evaluate = {}
-local ROWS_AT_ONCE = 1024
 
 ---The output in evaluation mode, without gradient.
 ---@param model hm.Network
@@ -20,8 +19,9 @@ function evaluate.outputs(model, rows, with_features)
   end
   errors.finally(restore, nil, settings.no_grad, function()
     model:eval()
-    for first = 1, rows:count(), ROWS_AT_ONCE do
-      local z, h = model(rows:narrow(first, math.min(ROWS_AT_ONCE, rows:count() - first + 1)))
+    local at_once = rows.at_once or 1024
+    for first = 1, rows:count(), at_once do
+      local z, h = model(rows:narrow(first, math.min(at_once, rows:count() - first + 1)))
       logits[#logits + 1], features[#features + 1] = z, with_features and h or nil
     end
   end)

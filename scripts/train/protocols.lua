@@ -1,10 +1,10 @@
 -- Named sets of options that restore a paper's settings. `--set` still wins over them.
 
----@type table<string, { model: string?, set: table<string, any> }>
+---@type table<string, { models: table<string, string>?, set: table<string, any> }>
 return {
   -- DAST, appendix C.2, for tables. The split is already its 8:1:1.
   dast = {
-    model = "transformer",
+    models = { table = "transformer", graph = "resgcn", image = "wrn" },
     set = {
       epochs = 120,
       batch = 256,

@@ -6,7 +6,8 @@ local names = require("halfmoon.engine.names")
 local settings = require("halfmoon.engine.settings")
 
 local entries = {}
-for _, family in ipairs({ "elementwise", "layout", "reduce", "layers", "learning", "random" }) do
+for _, file in ipairs(require("halfmoon.host").list_folder("tests/engine/conformance/ops")) do
+  local family = file:gsub("%.lua$", "")
   for name, entry in pairs(require("tests.engine.conformance.ops." .. family)) do
     entries[name] = entry
   end

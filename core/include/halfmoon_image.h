@@ -1,0 +1,1 @@
+/* Image data sets. Part of halfmoon.h. */
