@@ -40,7 +40,8 @@ bool hm_record(const hm_call *call, hm_node *const *parents) {
   node->out = snapshot(call->out, call->op->flags & HM_SAVES_OUTPUT);
   node->saved = hm_tensor_retain(call->saved);
   for (int i = 0; i < call->inputs; i++) {
-    node->in[i].value = snapshot(call->in[i], call->op->flags & HM_SAVES_INPUTS);
+    bool written = hm_signature_of(call->op)->input_kind[i] == 'w'; /* no gradient reads these */
+    node->in[i].value = snapshot(call->in[i], call->op->flags & HM_SAVES_INPUTS && !written);
     node->in[i].parent = parents[i];
     if (parents[i]) parents[i]->references++;
   }

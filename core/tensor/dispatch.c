@@ -86,6 +86,7 @@ static hm_tensor *converted(const hm_arguments *arguments, const char *kinds, in
   case 's': dtype = shared_dtype(arguments, kinds, i); break;
   case 'n': dtype = shared_dtype(arguments, kinds, i) == HM_I32 ? HM_I32 : HM_F32; break;
   case 'i': return dtype == HM_I32 ? input : HM_OP("to_index", .in = {input});
+  case 'w': return input->node && hm_grad_enabled() ? hm_temporary(hm_tensor_alias(input)) : input;
   case 'm': return dtype == HM_U8 ? input : HM_OP("ne", .in = {input, hm_full(input, 0)});
   default: break;
   }

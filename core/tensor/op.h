@@ -34,7 +34,8 @@ struct hm_op {
   /* "name:kind ...", with `?` after an optional input and `*` after a repeated one. Kinds:
    *   f  converted to f32           i  indices, converted to i32     m  a mask, converted to u8
    *   n  i32 if all such are, else f32                               a  any type, as it is
-   *   s  their shared type, or f32 if they differ                    w  f32, written in place */
+   *   s  their shared type, or f32 if they differ                    w  f32, written in place;
+   *                                                                     it gets no gradient */
   const char *inputs;
   /* "name:kind=default ...". Kinds: d a dimension of the first input, i whole, f real, b boolean,
    * s a shape. */

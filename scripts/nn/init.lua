@@ -6,10 +6,13 @@ local names = require("halfmoon.engine.names")
 local nn = {
   module = module.define,
   is_module = module.is_module,
+  BatchNorm = require("halfmoon.nn.batch_norm").BatchNorm,
   TransformerBlock = require("halfmoon.nn.transformer_block"),
 }
-for name, layer in pairs(require("halfmoon.nn.layers")) do
-  nn[name] = layer
+for _, group in ipairs({ require("halfmoon.nn.layers"), (require("halfmoon.nn.convolution")) }) do
+  for name, layer in pairs(group) do
+    nn[name] = layer
+  end
 end
 
 return names.strict("member of hm.nn", nn)

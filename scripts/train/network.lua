@@ -23,7 +23,7 @@ end
 ---@param classes integer
 function Network:init(encoder, classes)
   self.encoder = encoder
-  self.classifier = head(encoder.features, classes)
+  self.classifier = (encoder.linear_head and nn.Linear or head)(encoder.features, classes)
   self.projector = head(encoder.features, PROJECTION_WIDTH)
 end
 

@@ -5,6 +5,7 @@
 #include "cpu/isa.h"
 #include "cpu/parallel.h"
 #include "kernels/activation.h"
+#include "kernels/convert.h"
 
 extern const hm_kernel ISA(hm_copy_kernels)[], ISA(hm_elementwise_kernels)[],
     ISA(hm_reduce_kernels)[], ISA(hm_softmax_kernels)[], ISA(hm_index_kernels)[],
@@ -53,6 +54,10 @@ static inline bool check_indices(const char *what, const hm_tensor *indices, int
 
 HM_INLINE void add_to(float *restrict total, const float *restrict x, int64_t n) {
   for (int64_t i = 0; i < n; i++) total[i] += x[i];
+}
+
+HM_INLINE void round_to_bf16(uint16_t *restrict to, const float *restrict from, int64_t n) {
+  for (int64_t i = 0; i < n; i++) to[i] = hm_to_bf16(from[i]);
 }
 
 HM_INLINE float dot(const float *a, const float *b, int64_t n) {

@@ -96,10 +96,6 @@ static bool wants_bf16(const hm_call *call) {
          weight->size[1] >= 64 && rows >= 64 && (rows % 32 == 0 || rows >= 256);
 }
 
-static void round_to_bf16(uint16_t *restrict to, const float *restrict from, int64_t n) {
-  for (int64_t i = 0; i < n; i++) to[i] = hm_to_bf16(from[i]);
-}
-
 /* What the forward kernel keeps. The bf16 copies are absent in f32. */
 typedef struct {
   const hm_call *call;
