@@ -3,6 +3,9 @@ local errors = require("halfmoon.engine.errors")
 local tabulate = require("halfmoon.util.tabulate")
 local text = require("halfmoon.report.text")
 
+---@class hm.Source
+---@field describe fun(rows: hm.Tensor): string[] each sample as a line of text
+
 ---@class hm.Mistake
 ---@field row integer in the data, from 1 and without the header
 ---@field index integer in the pool
@@ -60,8 +63,7 @@ return function(run, count)
   local wrong = checked:logical_and(latest.label:ne(truth)):nonzero()
   local index = wrong[select(2, latest.score[wrong]:topk(math.min(count, #wrong)))]
   local rows, mistakes = run.data.parts.unlabelled[index], {}
-  local source = run.source --[[@as { describe?: fun(rows: hm.Tensor): string[] }]]
-  local samples = source.describe and source.describe(rows) or {}
+  local samples = run.source.describe(rows)
   for i, at in ipairs(index:tolist()) do
     mistakes[i] = {
       row = rows[i]:item(),
@@ -70,7 +72,7 @@ return function(run, count)
       truth = classes[truth[at]:item()] or "other",
       score = latest.score[at]:item(),
       weight = latest.weight[at]:item(),
-      sample = samples[i] or "",
+      sample = samples[i],
     }
   end
   local summary =

@@ -85,8 +85,8 @@ function Page:options(options)
   self:add(tag("dl", table.concat(items, "\n"), "options"))
 end
 
----@param rows string[][] the first holds the headings
----@param classes string[] of each column: "number", "name", "plain" or "long"
+---@param rows { [integer]: string, detail: string? }[] the first holds the headings; a detail goes below
+---@param classes string[] of each column: "number", "name" or "plain"
 function Page:table(rows, classes)
   local lines = {}
   for i, row in ipairs(rows) do
@@ -94,10 +94,13 @@ function Page:table(rows, classes)
     for column, cell in ipairs(row) do
       cells[column] = tag(i == 1 and "th" or "td", text.escape(cell), classes[column])
     end
-    lines[i] = tag("tr", table.concat(cells))
+    local detail = row.detail and ('<td colspan="%d">%s</td>'):format(#row, text.escape(row.detail))
+    lines[i] = tag(
+      i == 1 and "thead" or "tbody",
+      tag("tr", table.concat(cells)) .. (detail and tag("tr", detail, "detail") or "")
+    )
   end
-  local head = tag("thead", table.remove(lines, 1))
-  self:add(tag("div", tag("table", head .. tag("tbody", table.concat(lines, "\n"))), "scroll"))
+  self:add(tag("div", tag("table", table.concat(lines, "\n")), "scroll"))
 end
 
 ---@private

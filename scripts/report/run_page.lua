@@ -17,7 +17,7 @@ local function add_mistakes(page, found)
   page:paragraph(
     found.mistakes_summary .. (found.mistakes[1] and " Rows count from 1, after any header." or "")
   )
-  local rows = { { "row", "label", "truth", "confidence", "weight", "sample" } }
+  local rows = { { "row", "label", "truth", "score", "weight" } }
   for i, m in ipairs(found.mistakes) do
     rows[i + 1] = {
       ("%d"):format(m.row),
@@ -25,11 +25,11 @@ local function add_mistakes(page, found)
       text.shorten(m.truth, LONGEST_NAME),
       ("%.4f"):format(m.score or (0 / 0)),
       ("%.2f"):format(m.weight),
-      text.shorten(m.sample, LONGEST_SAMPLE),
+      detail = text.shorten(m.sample, LONGEST_SAMPLE),
     }
   end
   if #rows > 1 then
-    page:table(rows, { "number", "name", "name", "number", "number", "long" })
+    page:table(rows, { "plain", "name", "name", "number", "number" })
   end
 end
 
@@ -52,7 +52,7 @@ end
 local function summary(result, supervised)
   local rule = result.rule and result.rule ~= result.method and " with rule " .. result.rule or ""
   local page = Page.new(("%s%s on %s"):format(result.method, rule, result.dataset:match("[^/]*$")))
-  local setting = "Model %s, %d labelled and %d unlabelled rows, seed %d, %s in %.1f s."
+  local setting = "Model %s, %d labelled and %d unlabelled rows, seed %d, %s in %.1f seconds."
   page:paragraph(
     setting:format(
       result.model,

@@ -65,7 +65,7 @@ describe("a run's page", function()
     end
     local kept = evidence.load(folder .. "/evidence.safetensors")
     support.close(100 * kept.test_label:eq(kept.test_truth):float():mean():item(), result.test)
-    has(page, ('<td class="number">%d</td>'):format(kept.mistakes[1].row))
+    has(page, ('<td class="plain">%d</td>'):format(kept.mistakes[1].row))
   end)
 
   it("writes PNG by default, and the formats asked for", function()
