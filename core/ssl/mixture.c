@@ -58,7 +58,7 @@ bool hm_mixture_kmeans(hm_mixture *mixture, const double *x, int64_t n, double v
 /* The E step. Returns the mean log-likelihood. */
 static double expect(const hm_mixture *mixture, const double *x, int64_t n, moments *sums) {
   int components = mixture->components;
-  double level[HM_MAX_COMPONENTS], curve[HM_MAX_COMPONENTS], total = 0;
+  double level[HM_MAX_COMPONENTS], curve[HM_MAX_COMPONENTS], total = 0, product = 1;
   for (int c = 0; c < components; c++) {
     level[c] = log(mixture->weight[c]) - log(2 * M_PI * mixture->variance[c]) / 2;
     curve[c] = 1 / (2 * mixture->variance[c]);
@@ -73,10 +73,16 @@ static double expect(const hm_mixture *mixture, const double *x, int64_t n, mome
       double gap = share[c] - max; /* exp(-40) is lost in the sum */
       density += share[c] = gap == 0 ? 1 : gap < -40 ? 0 : exp(gap);
     }
-    for (int c = 0; c < components; c++) add(&sums[c], share[c] / density, x[i] - mixture->mean[c]);
-    total += max + log(density);
+    double scale = 1 / density;
+    for (int c = 0; c < components; c++) add(&sums[c], share[c] * scale, x[i] - mixture->mean[c]);
+    total += max;
+    product *= density; /* each is from 1 to `components`, so one logarithm serves hundreds */
+    if (product > 1e300) {
+      total += log(product);
+      product = 1;
+    }
   }
-  return total / (double)n;
+  return (total + log(product)) / (double)n;
 }
 
 bool hm_mixture_fit(hm_mixture *mixture, const double *x, int64_t n, double variance_floor,

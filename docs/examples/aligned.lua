@@ -11,7 +11,7 @@ return hm.rule({
 
   weigh = function(self, u)
     local aligned = setmetatable({ probs = self.align(u.probs) }, { __index = u })
-    aligned.logits = aligned.probs:clamp(1e-30):log()
+    aligned.logits = aligned.probs:clamp(1e-30):log() + u.logits:logsumexp(2, true)
     aligned.score, aligned.label = aligned.probs:max(2)
     return self.base:decide(aligned)
   end,

@@ -3,7 +3,7 @@
 local hm = require("halfmoon")
 
 return hm.rule({
-  options = { warmup = 0.05, c = 1.0001, gamma = 1.27, period = 10, rho_min = 0.05, temperature = 0.5 },
+  options = { warmup = 0.02, c = 1.0001, gamma = 1.27, period = 10, rho_min = 0.05, temperature = 0.5 },
 
   init = function(self)
     self.passes = 0 -- since the warm-up

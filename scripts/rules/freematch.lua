@@ -31,7 +31,7 @@ end
 
 ---SumNorm(p / h), with 1 / 0 read as 0.
 local function balanced(p, h)
-  local ratio = p * h:reciprocal():where(h:gt(1e-30), 0)
+  local ratio = p / h:where(h:gt(1e-30), math.huge)
   local total = ratio:sum()
   return ratio / total:where(total, 1)
 end

@@ -54,7 +54,7 @@ local gtr = {
 ---@param task hm.Task
 function gtr:init(task)
   self.score = hm.full({ task.unlabelled }, -1) -- each sample's latest indicator, once it has one
-  self.group = hm.zeros(task.unlabelled, "u8")
+  self.group = hm.zeros(task.unlabelled, "i32")
   self.promoted = hm.zeros(task.unlabelled, "u8")
 end
 
@@ -66,18 +66,28 @@ function gtr:indicate(view, _)
   return view.score
 end
 
+---The samples to group: those seen so far, or some of them. Nil stands for the whole pool.
+---@return hm.Tensor?
+function gtr:rows_to_group()
+  local pool = #self.score
+  if pool > MOST_GROUPED then
+    local rows = hm.randint(pool, { MOST_GROUPED })
+    return rows[self.score[rows]:ge(0)]
+  end
+  local seen = not self.all_grouped and self.score:ge(0):nonzero()
+  return seen and #seen < pool and seen or nil
+end
+
 function gtr:pass_end()
-  local o, pool = self.options, #self.score
-  local rows = pool > MOST_GROUPED and hm.randint(pool, { MOST_GROUPED }) or hm.arange(pool)
-  rows = rows[self.score[rows]:ge(0)]
+  local o, rows = self.options, self:rows_to_group()
   local settings = { method = o.grouping, groups = o.groups, eps = o.eps, min_samples = o.min_samples }
-  local grouping, groups = group_values(self.score[rows], settings)
+  local grouping, groups = group_values(rows and self.score[rows] or self.score, settings)
   self.grouping = grouping -- nil if it collapsed: the base rule then decides until the next pass
   self:log("grouped", grouping and 1 or 0)
   if grouping and groups then
     local mean = grouping.mean
-    self.group:zero_():index_copy_(1, rows, groups:to("u8"))
-    self.all_grouped = #rows == pool
+    self.group = rows and self.group:zero_():index_copy_(1, rows, groups) or groups
+    self.all_grouped = not rows
     self.tau_beta, self.tau_gamma = TAU_BETA[o.semi_hard](mean[1], mean[2]), mean[#mean]
     self:log("tau_beta", self.tau_beta)
     self:log("tau_gamma", self.tau_gamma)
@@ -97,7 +107,7 @@ function gtr:sort(index, indicator)
   if not self.all_grouped then -- the others are placed by their recorded indicator, or their first
     local recorded = self.score[index]
     local placed = clustering.place(recorded:where(recorded:ge(0), indicator), self.grouping.claims)
-    group = group:where(group, placed:to("u8"))
+    group = group:where(group, placed)
     self.group[index] = group
   end
   group = group:masked_fill(self.promoted[index], 0) -- neither easy nor hard
@@ -117,10 +127,11 @@ function gtr:transport(u, rows, decision)
   target = target:dim() == 1 and tta.label:where(better, target)
     or hm.one_hot(tta.label, self.task.classes):where(better:unsqueeze(2), target)
   local losses = hm.cross_entropy(tta.logits, target)
-  local term = (self.options.train_rejected and losses or losses:weighted(accepted)):mean()
+  local total = (self.options.train_rejected and losses or losses * accepted):sum()
+  local term = total * (self.options.consistency / #rows)
   decision.weight = decision.weight:index_copy(1, rows, accepted)
   decision.target = decision.target:index_copy(1, rows, target)
-  decision.loss = self.options.consistency * term + (decision.loss or 0)
+  decision.loss = decision.loss and term + decision.loss or term
 end
 
 ---@param u hm.Unlabelled

@@ -12,7 +12,6 @@ local EPSILON = 1e-6
 ---@field target hm.Tensor [K]
 ---@field mean? hm.Tensor [K], from the first batch on
 ---@overload fun(probs: hm.Tensor, labelled?: hm.Tensor): hm.Tensor
-local Alignment = {}
 
 ---@param self hm.Alignment
 ---@param probs any
@@ -31,13 +30,15 @@ end
 ---@param probs hm.Tensor [B, K]
 ---@param labelled? hm.Tensor [L, K], predictions whose running mean the target follows
 ---@return hm.Tensor [B, K]
-function Alignment.__call(self, probs, labelled)
+local function align(self, probs, labelled)
   local mean, rate = batch_mean(self, probs), 1 - self.momentum
   self.target = labelled and self.target:lerp(batch_mean(self, labelled), rate) or self.target
   self.mean = self.mean and self.mean:lerp(mean, rate) or mean
   local scaled = probs * ((self.target + EPSILON) / (self.mean + EPSILON))
   return scaled / scaled:sum(2, true)
 end
+
+local METATABLE = { __call = align }
 
 ---@param target hm.Tensor|integer class shares [K], or K for equal ones
 ---@param momentum? number 0.999 by default
@@ -60,5 +61,5 @@ return function(target, momentum)
     target = shares:detach() / total,
     momentum = options.convert("momentum", momentum or 0.999, 0, { 0, 1 }),
   }
-  return setmetatable(self, Alignment) --[[@as hm.Alignment]]
+  return setmetatable(self, METATABLE) --[[@as hm.Alignment]]
 end

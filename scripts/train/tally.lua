@@ -13,7 +13,7 @@ Tally.__index = Tally
 ---@return hm.Tally
 function Tally.new(pool, classes)
   local totals = constructors.zeros(classes + 1, "i32")
-  totals[1] = pool
+  totals[1]:fill_(pool)
   return setmetatable({ held = constructors.zeros(pool + 1, "i32"), totals = totals }, Tally)
 end
 
