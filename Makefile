@@ -6,6 +6,9 @@ MAKEFLAGS += --no-print-directory
 
 HALFMOON = $(BUILD)/bin/halfmoon
 SANITIZED = $(BUILD)/sanitize
+# Those that reach C. The specs that draw are left out, since cairo keeps caches to the end.
+SANITIZED_SPECS = tests/engine tests/data tests/rules/clustering_spec.lua tests/report/density_spec.lua \
+	tests/train/run_spec.lua tests/train/live_spec.lua tests/train/replay_spec.lua
 
 # $(call compile,FOLDER,CMAKE_OPTIONS)
 compile = cmake -S . -B $(1) --log-level=WARNING -DCMAKE_RULE_MESSAGES=OFF $(2) \
@@ -37,7 +40,7 @@ test-release:
 test-sanitize:
 	$(call compile,$(SANITIZED),-DHALFMOON_SANITIZE=ON -DHALFMOON_TESTS=ON)
 	cd $(SANITIZED) && ctest --output-on-failure
-	$(SANITIZED)/bin/halfmoon tests/run.lua tests/engine tests/data tests/train
+	$(SANITIZED)/bin/halfmoon tests/run.lua $(SANITIZED_SPECS)
 
 lint:
 	@.ci/lint.sh check $(BUILD) $(JOBS)

@@ -28,6 +28,7 @@ local views = require("halfmoon.data.views")
 ---@field notes string[] to show with every score
 ---@field remarks string[] to show once
 ---@field digest string
+---@field describe fun(rows: hm.Tensor): string[] each sample as a line of text
 ---@field encode fun(training: hm.Tensor, options: table): hm.Rows, table
 
 ---@class hm.Modality

@@ -3,9 +3,6 @@ local errors = require("halfmoon.engine.errors")
 local tabulate = require("halfmoon.util.tabulate")
 local text = require("halfmoon.report.text")
 
----@class hm.Source
----@field describe fun(rows: hm.Tensor): string[] each sample as a line of text
-
 ---@class hm.Mistake
 ---@field row integer in the data, from 1 and without the header
 ---@field index integer in the pool

@@ -214,9 +214,10 @@ end
 
 ---A curve of the run so far, for the terminal.
 ---@param name? string
+---@param given? { file: string?, width: integer?, height: integer? }
 ---@return table
-function Run:plot(name)
-  return require("halfmoon.report.terminal").run(self, name)
+function Run:plot(name, given)
+  return require("halfmoon.report.terminal").run(self, name, given)
 end
 
 return Run
