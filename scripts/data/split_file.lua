@@ -56,7 +56,10 @@ function split_file.read(path, source, labels)
       errors.raise("%s: row %.10g %s", path, rows[mask][1]:item(), cause)
     end
   end
-  local total = #source.labels
+  local total, blank = #source.labels, rows:isnan():nonzero()
+  if #blank > 0 then
+    errors.raise("%s: entry %d has no row number", path, blank[1]:item())
+  end
   refuse(rows:ne(rows:round():clamp(1, total)), ("is not one of the data's, which are 1 to %d"):format(total))
   rows = rows:int()
   refuse(places:eq(0), "has no part")

@@ -68,6 +68,7 @@ describe("a split file", function()
     local mistakes = {
       ["row 0 is not one of the data's, which are 1 to 1797"] = text .. "0,test\n",
       ["row 2.5 is not one"] = text .. "2.5,test\n",
+      ["entry 1798 has no row number"] = text .. "NA,test\n",
       ["is listed twice"] = text .. "5,test\n",
       ["did you mean 'validation'"] = text:gsub("validation", "validaton"),
       ["no row is in the part 'test'"] = text:gsub(",test", ",validation"),
