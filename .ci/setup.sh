@@ -16,6 +16,9 @@ libedit-dev       library libedit
 zlib1g-dev        library zlib
 libssl-dev        library libcrypto
 libjansson-dev    library jansson
+libarchive-dev    library libarchive
+libpng-dev        library libpng
+libjpeg-dev       library libjpeg
 libdnnl-dev       header  dnnl.h
 libcsv-dev        header  csv.h
 librandom123-dev  header  Random123/philox.h

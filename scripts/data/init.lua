@@ -30,6 +30,7 @@ local views = require("halfmoon.data.views")
 ---@field remarks string[] to show once
 ---@field digest string
 ---@field test_rows? hm.Tensor the published test part, if there is one
+---@field describe fun(rows: hm.Tensor): string[] each sample as a line of text
 ---@field encode fun(training: hm.Tensor, options: table): hm.Rows, table
 
 ---@class hm.Modality

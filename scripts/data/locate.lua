@@ -2,7 +2,13 @@
 local errors = require("halfmoon.engine.errors")
 local host = require("halfmoon.host")
 
----Every file under `folder` by its lower-case name without ".gz". The shallowest of a name wins.
+---@param name string
+---@return string
+local function key(name)
+  return (name:lower():gsub("%.gz$", ""))
+end
+
+---Every file and folder under `folder`, itself included, by its key. The shallowest of a name wins.
 ---@param folder string
 ---@return table<string, string>
 local function index_files(folder)
@@ -13,13 +19,14 @@ local function index_files(folder)
       local kind, real = host.inspect(path)
       if kind == "folder" and not visited[real] then
         visited[real], queue[#queue + 1] = true, path
-      elseif kind == "file" then
-        local name = entry:lower():gsub("%.gz$", "")
-        files[name] = files[name] or path
       end
+      local name = key(entry)
+      files[name] = files[name] or kind and path
     end
     at = at + 1
   end
+  local own = key(select(2, host.inspect(folder)):match("[^/]*$"))
+  files[own] = files[own] or folder
   return files
 end
 
@@ -41,7 +48,7 @@ return function(choice)
       local beside = name:find("^/") and name or (choice.home and choice.home .. "/" .. name)
       paths[i] = paths[i] or beside and host.inspect(beside) and beside or nil
       files = files or not paths[i] and choice.folder and index_files(choice.folder)
-      paths[i] = paths[i] or files and files[name:lower()] or nil
+      paths[i] = paths[i] or files and files[key(name)] or nil
     end
     if not paths[i] then
       errors.raise(
