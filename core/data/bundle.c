@@ -93,7 +93,7 @@ static hm_bundle *open_bundle(const char *path, bool names_only) {
   hm_clear_error();
   hm_bundle *bundle = hm_allocate(1, sizeof *bundle);
   if (!bundle) return NULL;
-  *bundle = (hm_bundle){strdup(path), names_only, .archive = -1, .spool = -1};
+  *bundle = (hm_bundle){strdup(path), names_only, .references = 1, .archive = -1, .spool = -1};
   if (bundle->path) add_files(bundle);
   else hm_record_error("out of memory");
   if (hm_failed()) {
@@ -109,7 +109,7 @@ hm_bundle *hm_bundle_open(const char *path) { return open_bundle(path, false); }
 hm_bundle *hm_bundle_list(const char *path) { return open_bundle(path, true); }
 
 void hm_bundle_release(hm_bundle *bundle) {
-  if (!bundle) return;
+  if (!bundle || --bundle->references > 0) return;
   for (size_t i = 0; i < bundle->files.count; i++) free(bundle->files.at[i].name);
   if (bundle->archive >= 0) close(bundle->archive);
   if (bundle->spool >= 0) close(bundle->spool);

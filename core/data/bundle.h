@@ -17,6 +17,7 @@ typedef struct {
 struct hm_bundle {
   char *path;
   bool names_only;
+  int references;
   int archive, spool; /* descriptors, or -1 */
   int64_t spooled;    /* bytes */
   HM_ARRAY(hm_bundle_file) files;

@@ -1,5 +1,5 @@
 -- Stratified splits into labelled, unlabelled, validation and test rows. Under one seed the held-out
--- rows do not depend on the number of labels.
+-- rows do not depend on the number of labels. A published test part is kept as it is.
 local constructors = require("halfmoon.engine.constructors")
 local errors = require("halfmoon.engine.errors")
 local pool = require("halfmoon.data.pool")
@@ -68,14 +68,15 @@ local function label_count(labels, training, available, classes)
 end
 
 ---How many rows of each class go to each of PARTS.
+---@param rows hm.Tensor the labels of the rows to share out
 ---@return integer[][]
-local function class_shares(source, sizes, labels, options)
-  local left, shares, known, held_out = { unpack(sizes) }, {}, source.labels:bool():sum():item(), 0
+local function class_shares(source, rows, sizes, labels, options)
+  local left, shares, known, held_out = { unpack(sizes) }, {}, rows:bool():sum():item(), 0
   for i = 1, 2 do
     local room = {}
     for class, size in ipairs(sizes) do
       -- A class needs three rows to be in every part; a smaller one is only trained on.
-      room[class] = size >= 3 and left[class] - (3 - i) or 0
+      room[class] = size >= 3 and not (i == 2 and source.test_rows) and left[class] - (3 - i) or 0
       if size < 3 and source.metric == "auroc" then
         errors.raise(
           "%s: class '%s' has %d rows, and scoring needs 3",
@@ -85,16 +86,20 @@ local function class_shares(source, sizes, labels, options)
         )
       end
     end
-    shares[i] = apportion(math.floor(options[PARTS[i]] * known + 0.5), sizes, room)
+    local wanted = math.floor(options[PARTS[i]] * known + 0.5)
+    shares[i] = apportion(math.min(wanted, i == 1 and options.max_validation or wanted), sizes, room)
     for class, share in ipairs(shares[i]) do
       left[class], held_out = left[class] - share, held_out + share
     end
+  end
+  if held_out == 0 then
+    errors.raise("%s: no class has the 3 rows that it needs to be trained on and scored", source.name)
   end
   local weights = pool.tail(#sizes, options.labelled_imbalance)
   for class, size in ipairs(left) do
     weights[class] = weights[class] * size
   end
-  local count = label_count(labels, #source.labels - held_out, known - held_out, #sizes)
+  local count = label_count(labels, #rows - held_out, known - held_out, #sizes)
   shares[3] = apportion(count, weights, left)
   return shares
 end
@@ -106,9 +111,12 @@ end
 ---@return table<"labelled"|"unlabelled"|"validation"|"test", hm.Tensor>
 return function(source, labels, options)
   local order = random.randperm(#source.labels)
+  if source.test_rows then
+    order = order[constructors.ones(#order, "u8"):index_fill_(1, source.test_rows, 0):index_select(1, order)]
+  end
   local shuffled = source.labels[order]
   local sizes = shuffled:bincount(#source.classes):tolist()
-  local shares = class_shares(source, sizes, labels, options)
+  local shares = class_shares(source, shuffled, sizes, labels, options)
 
   -- A stable sort lists the rows without a label, then each class's rows in their random order.
   local by_class, part = shuffled:argsort(), constructors.zeros(#order, "i32")
@@ -125,6 +133,9 @@ return function(source, labels, options)
   local parts = { unlabelled = order[part:eq(0)] }
   for i, name in ipairs(PARTS) do
     parts[name] = order[part:eq(i)]
+  end
+  if source.test_rows then -- without those of classes that were taken out
+    parts.test = source.test_rows[source.labels[source.test_rows]:bool()]
   end
   return parts
 end

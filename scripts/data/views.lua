@@ -25,6 +25,26 @@ function views.choose(overrides)
   return chosen
 end
 
+---What a view may return, unless the rows have an `accept` of their own: tensors of unchanged shapes.
+---@param rows table as they were
+---@param changed any
+---@return table? rows
+---@return string? wanted
+local function same_shapes(rows, changed)
+  for _, field in ipairs(names.sorted(rows)) do
+    ---@type any, any
+    local old, new = rows[field], type(changed) == "table" and changed[field]
+    if handles.is_tensor(old) then
+      if not (handles.is_tensor(new) and new:has_shape(old:size())) then
+        local got = handles.is_tensor(new) and "shape " .. new:shape_text() or "none"
+        return nil, ("rows whose '%s' has shape %s, got %s"):format(field, old:shape_text(), got)
+      end
+      rows[field] = new:to(old.dtype)
+    end
+  end
+  return rows
+end
+
 ---@param part hm.Part
 ---@param built_in table<string, function>
 ---@return function
@@ -35,18 +55,12 @@ local function start(part, built_in)
       return names.pick("view", built_in, name)(training, index)
     end
     local rows = draw("plain")
-    local before, changed = options.merge(rows), errors.call_hook(view.apply, view, rows, draw)
-    for _, field in ipairs(names.sorted(before)) do
-      ---@type any, any
-      local old, new = before[field], type(changed) == "table" and changed[field]
-      if not (handles.is_tensor(new) and new:has_shape(old:size())) then
-        local got = handles.is_tensor(new) and "shape " .. new:shape_text() or "none"
-        local message = "%s: view '%s', apply: it must return rows whose '%s' has shape %s, got %s"
-        error(message:format(errors.end_of(view.apply), part.name, field, old:shape_text(), got), 0)
-      end
-      rows[field] = new:to(old.dtype)
+    local before = setmetatable(options.merge(rows), getmetatable(rows))
+    local accepted, wanted = (before.accept or same_shapes)(before, errors.call_hook(view.apply, view, rows, draw))
+    if not accepted then
+      error(("%s: view '%s', apply: it must return %s"):format(errors.end_of(view.apply), part.name, wanted), 0)
     end
-    return rows
+    return accepted
   end
 end
 

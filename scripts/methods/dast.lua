@@ -10,6 +10,7 @@ local dast = {
   name = "dast",
   about = "a classifier and a contrastive head that label rows for each other",
   rule = "fixed", -- Eq. 4
+  view = "weak", -- of the unlabelled rows
   options = {
     lambda_u = 1,
     warmup_epochs = 40, -- T_warm
@@ -75,22 +76,27 @@ function dast:refresh(model)
   self.y_p = self:propagate(z, survey.targets):narrow(1, self.labelled + 1, self.unlabelled)
 end
 
+---Eq. 3's labelled part.
+---@param logits hm.Tensor
+---@param z hm.Tensor
+---@param y hm.Tensor
+---@return hm.Tensor
+function dast:labelled_loss(logits, z, y)
+  return hm.cross_entropy(logits, y):mean() + self.options.contrast * self:contrast(z, y):mean()
+end
+
+---Eq. 3, after `steps` steps past the warm-up.
 ---@param model hm.Network
 ---@param batch hm.Batch
+---@param steps integer
 ---@return hm.Tensor
-function dast:loss(model, batch)
+function dast:joint_loss(model, batch, steps)
   local o, index = self.options, batch.index
-  local after_warmup = batch.step - 1 - math.floor(o.warmup_epochs * self.epoch)
-  if after_warmup < 0 then -- lambda = 0, but the rule still sees every batch
-    local logits, features = model(batch.x)
-    self:observe(model, batch.weak)
-    return hm.cross_entropy(logits, batch.y):mean()
-      + o.contrast * self:contrast(model:project(features), batch.y):mean()
-  elseif not self.y_p or after_warmup % math.ceil(math.max(o.refresh_epochs * self.epoch, 1)) == 0 then
+  if not self.y_p or steps % math.ceil(math.max(o.refresh_epochs * self.epoch, 1)) == 0 then
     self:refresh(model)
   end
 
-  local x, u, both = model:outputs(batch.x, batch.weak)
+  local x, u, both = model:outputs(batch.x, batch[self.view])
   local z = model:project(both.features):split({ #batch.y, #index })
   local guess = self:judge(u)
   -- A soft weight is the chance of joining the pairs, so it counts for a row's partners too.
@@ -100,11 +106,23 @@ function dast:loss(model, batch)
   y_p.weight = y_p.target:bool():float()
   self:track("propagated", y_p)
 
-  local l_labelled = hm.cross_entropy(x.logits, batch.y):mean()
-    + o.contrast * self:contrast(z[1], batch.y):mean()
+  local l_labelled = self:labelled_loss(x.logits, z[1], batch.y)
   local l_unlabelled = self:unlabelled_loss(guess, u, y_p) -- Eq. 2
     + o.contrast * self:contrast(z[2], y_c):mean()
-  return l_labelled + o.lambda_u * l_unlabelled -- Eq. 3
+  return l_labelled + o.lambda_u * l_unlabelled
+end
+
+---@param model hm.Network
+---@param batch hm.Batch
+---@return hm.Tensor
+function dast:loss(model, batch)
+  local after_warmup = batch.step - 1 - math.floor(self.options.warmup_epochs * self.epoch)
+  if after_warmup >= 0 then
+    return self:joint_loss(model, batch, after_warmup)
+  end
+  local logits, features = model(batch.x) -- lambda = 0, but the rule still sees every batch
+  self:observe(model, batch.weak)
+  return self:labelled_loss(logits, model:project(features), batch.y)
 end
 
 return hm.method(dast)

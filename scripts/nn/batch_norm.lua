@@ -17,7 +17,7 @@ local function set_frozen(value)
 end
 
 ---Calls `body(...)` with every norm's running moments left as they are.
----@param body function
+---@param body any a function or a module
 ---@param ... any
 ---@return any ...
 function batch_norm.frozen(body, ...)

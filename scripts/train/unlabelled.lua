@@ -1,5 +1,6 @@
 -- `u`: the unlabelled batch as a rule sees it. The pool's hidden labels are not reachable from it.
 local errors = require("halfmoon.engine.errors")
+local frozen = require("halfmoon.nn.batch_norm").frozen -- a rule's passes leave the running moments alone
 local handles = require("halfmoon.engine.handles")
 local names = require("halfmoon.engine.names")
 local random = require("halfmoon.engine.random")
@@ -44,7 +45,7 @@ function unlabelled.new(run, output, index)
     if rows and not handles.is_tensor(rows) then
       errors.raise("u:view: 'rows' must be a mask or indices into the batch, got %s", type(rows))
     end
-    return prediction(model(data:view(name, (rows and index[rows] or index) + data.labelled)))
+    return prediction(frozen(model, data:view(name, (rows and index[rows] or index) + data.labelled)))
   end
 
   return setmetatable(u, {
@@ -56,7 +57,7 @@ function unlabelled.new(run, output, index)
       end
       -- Its own stream, so that reading it changes no other draw.
       u.labelled = prediction(
-        random.with(run.config.seed, "labelled pass", batch.step, settings.no_grad, model, batch.x)
+        random.with(run.config.seed, "labelled pass", batch.step, settings.no_grad, frozen, model, batch.x)
       )
       u.labelled.label = batch.y
       return u.labelled

@@ -118,7 +118,13 @@ void hm_norm_apply(const normaliser *norm, float *y, const float *x, int64_t cou
 
 void hm_norm_apply_bf16(const normaliser *norm, uint16_t *y, const float *x, int64_t count) {
   const normaliser local = *norm;
-  EACH_ELEMENT(norm, count) y[at + c] = hm_to_bf16(activated(&local, c, x[at + c]));
+  _Alignas(64) float wide[RUN];
+  for (int64_t at = 0; at < count; at += local.period)
+    for (int64_t first = 0, run; (run = hm_min(RUN, hm_min(local.period, count - at) - first)) > 0;
+         first += run) {
+      for (int64_t i = 0; i < run; i++) wide[i] = activated(&local, first + i, x[at + first + i]);
+      round_to_bf16(y + at + first, wide, run);
+    }
 }
 
 void hm_norm_correlate(const normaliser *norm, float *sums, const float *x, const float *grad,

@@ -7,13 +7,17 @@
 #include "kernels/activation.h"
 #include "kernels/convert.h"
 
+#ifdef __AVX512BF16__
+#include <immintrin.h>
+#endif
+
 extern const hm_kernel ISA(hm_copy_kernels)[], ISA(hm_elementwise_kernels)[],
     ISA(hm_reduce_kernels)[], ISA(hm_softmax_kernels)[], ISA(hm_index_kernels)[],
     ISA(hm_random_kernels)[], ISA(hm_linear_kernels)[], ISA(hm_norm_kernels)[],
     ISA(hm_column_kernels)[], ISA(hm_block_kernels)[], ISA(hm_contrastive_kernels)[],
     ISA(hm_optimiser_kernels)[], ISA(hm_knn_kernels)[], ISA(hm_propagate_kernels)[],
     ISA(hm_convolution_kernels)[], ISA(hm_batch_norm_kernels)[], ISA(hm_sparse_kernels)[],
-    ISA(hm_augment_kernels)[];
+    ISA(hm_augment_kernels)[], ISA(hm_attention_kernels)[];
 
 /* Elementwise loops work on this many elements at a time, in buffers on the stack. */
 enum { RUN = 1024 };
@@ -57,7 +61,13 @@ HM_INLINE void add_to(float *restrict total, const float *restrict x, int64_t n)
 }
 
 HM_INLINE void round_to_bf16(uint16_t *restrict to, const float *restrict from, int64_t n) {
-  for (int64_t i = 0; i < n; i++) to[i] = hm_to_bf16(from[i]);
+  int64_t i = 0;
+#ifdef __AVX512BF16__
+  for (; i + 32 <= n; i += 32)
+    _mm512_storeu_si512(to + i, (__m512i)_mm512_cvtne2ps_pbh(_mm512_loadu_ps(from + i + 16),
+                                                             _mm512_loadu_ps(from + i)));
+#endif
+  for (; i < n; i++) to[i] = hm_to_bf16(from[i]);
 }
 
 HM_INLINE float dot(const float *a, const float *b, int64_t n) {

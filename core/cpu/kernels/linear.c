@@ -7,7 +7,8 @@ static double row_ns(const hm_product *p) { return 0.01 * (double)p->n * (double
 
 /* Tall enough that oneDNN's packing of b is a small share of the work. */
 static int64_t band_rows(const hm_product *p) {
-  return hm_min(256, hm_max(p->m >= 256 ? 64 : 32, hm_ceil_div(p->m, (int64_t)4 * 32) * 32));
+  int64_t tallest = p->n * p->k >= 1 << 17 ? 1024 : 256;
+  return hm_min(tallest, hm_max(p->m >= 256 ? 64 : 32, hm_ceil_div(p->m, (int64_t)4 * 32) * 32));
 }
 
 static void multiply_band(const void *context, hm_range rows) {
@@ -152,8 +153,10 @@ static void forward_band(const void *context, hm_range rows) {
   if (l->activation == HM_RELU)
     for (int64_t i = first; i < last; i++) y[i] = hm_relu(y[i]);
   float *restrict slope = l->slope;
-  if (l->activation == HM_GELU)
+  if (l->activation == HM_GELU && l->call->recorded)
     for (int64_t i = first; i < last; i++) y[i] = hm_gelu_with_slope(y[i], &slope[i]);
+  else if (l->activation == HM_GELU)
+    for (int64_t i = first; i < last; i++) y[i] = hm_gelu(y[i]);
 }
 
 static bool linear(hm_call *call) {

@@ -32,6 +32,24 @@ static hm_tensor *attention_composed(const hm_call *call) {
   return reshape(transpose(matmul(p, split_heads(call->in[2], heads)), 2, 3), call->in[0]);
 }
 
+/* qkv: [B, T, 3 D], the queries, keys and values side by side. */
+static bool self_attention_shape(const hm_call *call, hm_tensor *out) {
+  if (!expect_dims("qkv", out, 3)) return false;
+  if (out->size[1] == 0 || out->size[2] % 3 != 0)
+    return HM_FAIL("'qkv' must have shape [B, T, 3 D] with some tokens, got %s", HM_SHAPE(out));
+  out->size[2] /= 3;
+  if (call->attr[1]) out->size[1] = 1;
+  return check_heads(out, call->attr[0]);
+}
+
+static hm_tensor *self_attention_composed(const hm_call *call) {
+  hm_tensor *qkv = call->in[0];
+  int64_t width = qkv->size[2] / 3, queries = call->attr[1] ? 1 : qkv->size[1];
+  hm_tensor *q = narrow(narrow(qkv, 2, 1, queries), 3, 1, width);
+  hm_tensor *k = narrow(qkv, 3, 1 + width, width), *v = narrow(qkv, 3, 1 + 2 * width, width);
+  return HM_OP("attention", .in = {q, k, v}, .attr = {call->attr[0]});
+}
+
 static bool expect_layer(const hm_call *call, int layer, const char *name, const hm_tensor *shape) {
   return expect_shape(name, call->in[layer], shape) &&
          expect_shape("bias", call->in[layer + 1], SHAPE(shape->size[0]));
@@ -61,15 +79,15 @@ static hm_tensor *layer(const hm_call *call, const char *op, int weight, hm_tens
 /* x += out(attention(qkv(norm1(x)))); x += down(gelu(up(norm2(x)))) */
 static hm_tensor *block_composed(const hm_call *call) {
   hm_tensor *x = call->in[HM_BLOCK_X];
-  int64_t width = x->size[2], queries = call->attr[HM_BLOCK_FIRST_ONLY] ? 1 : x->size[1];
+  bool first_only = call->attr[HM_BLOCK_FIRST_ONLY] != 0;
   double eps = call->attr[HM_BLOCK_EPS];
 
   hm_tensor *normed = layer(call, "layer_norm", HM_BLOCK_NORM1, x, eps);
   hm_tensor *qkv = layer(call, "linear", HM_BLOCK_QKV, normed, HM_IDENTITY);
-  hm_tensor *q = narrow(narrow(qkv, 2, 1, queries), 3, 1, width);
-  hm_tensor *k = narrow(qkv, 3, 1 + width, width), *v = narrow(qkv, 3, 1 + 2 * width, width);
-  hm_tensor *mixed = HM_OP("attention", .in = {q, k, v}, .attr = {call->attr[HM_BLOCK_HEADS]});
-  x = add(narrow(x, 2, 1, queries), layer(call, "linear", HM_BLOCK_OUT, mixed, HM_IDENTITY));
+  hm_tensor *mixed =
+      HM_OP("self_attention", .in = {qkv}, .attr = {call->attr[HM_BLOCK_HEADS], first_only});
+  x = add(first_only ? narrow(x, 2, 1, 1) : x,
+          layer(call, "linear", HM_BLOCK_OUT, mixed, HM_IDENTITY));
 
   normed = layer(call, "layer_norm", HM_BLOCK_NORM2, x, eps);
   hm_tensor *hidden = layer(call, "linear", HM_BLOCK_UP, normed, HM_GELU);
@@ -79,6 +97,8 @@ static hm_tensor *block_composed(const hm_call *call) {
 const hm_op hm_attention_ops[] = {
     {"attention", "q:f k:f v:f", "heads:i=1", HM_SAVES_INPUTS, attention_shape,
      .composed = attention_composed},
+    {"self_attention", "qkv:f", "heads:i=1 first_only:b=0", HM_SAVES_INPUTS, self_attention_shape,
+     .composed = self_attention_composed},
     {"transformer_block",
      "x:f norm1:f norm1_bias:f qkv:f qkv_bias:f out:f out_bias:f "
      "norm2:f norm2_bias:f up:f up_bias:f down:f down_bias:f",

@@ -172,7 +172,7 @@ function Case:differentiable_inputs()
     and largest(self.expected) < 1e30
   for i, x in ipairs(self.arrays) do
     smooth = smooth and (not x or largest(x) < 1e30)
-    if x and x.dtype == "f32" and not self.kinds[i]:find("^[imw]$") then
+    if x and x.dtype == "f32" and not (self.kinds[i] or ""):find("^[imw]$") then
       wanted[#wanted + 1] = i
     end
   end

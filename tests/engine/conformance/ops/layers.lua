@@ -158,6 +158,24 @@ entries.attention = {
   },
 }
 
+local function self_attention(qkv, heads, first_only)
+  local width = qkv.shape[3] / 3
+  local q = narrow(narrow(qkv, 2, 1, first_only and 1 or qkv.shape[2]), 3, 1, width)
+  return attention(q, narrow(qkv, 3, 1 + width, width), narrow(qkv, 3, 1 + 2 * width, width), heads)
+end
+
+entries.self_attention = {
+  reference = self_attention,
+  { { { 2, 3, 18 } }, { 2, false } },
+  { { { 9, 17, 36 } }, { 3, false } },
+  { { { 3, 5, 6 } }, { 1, true } },
+  { { { 2, 1, 3 } }, { 1, false } },
+  { { { 1, 3, 6, range = { -30, 30 } } }, { 1, false }, tolerance = 1e-3 },
+  { { { 0, 2, 12 } }, { 4, false } },
+  { { { 1, 2, 4 } }, { 1, false }, fails = "must have shape [B, T, 3 D]" },
+  { { { 1, 2, 12 } }, { 3, false }, fails = "3 heads do not divide" },
+}
+
 local function block(rows, tokens, width, hidden, heads, first_only, fields)
   local described =
     { { rows, tokens, width, range = fields and fields.range, values = fields and fields.values } }
@@ -187,12 +205,11 @@ end
 
 entries.transformer_block = {
   reference = function(x, ...)
-    local p, width = { ... }, x.shape[3]
+    local p = { ... }
     local heads, first_only, eps = unpack(p, 13)
     local queries = first_only and 1 or x.shape[2]
     local qkv = linear(layer_norm(x, p[1], p[2], eps), p[3], p[4], NONE)
-    local q = narrow(narrow(qkv, 2, 1, queries), 3, 1, width)
-    local mixed = attention(q, narrow(qkv, 3, 1 + width, width), narrow(qkv, 3, 1 + 2 * width, width), heads)
+    local mixed = self_attention(qkv, heads, first_only)
     x = add(narrow(x, 2, 1, queries), linear(mixed, p[5], p[6], NONE))
     return add(x, linear(linear(layer_norm(x, p[7], p[8], eps), p[9], p[10], GELU), p[11], p[12], NONE))
   end,

@@ -1,0 +1,98 @@
+-- The `graph` workload: DAST past its warm-up with a five-layer residual ResGCN, on random graphs of
+-- NCI1's shape, with a rule that accepts alternate rows, unless `rule` names another.
+-- `set` takes `nodes`, `edges` and any option of a run.
+local errors = require("halfmoon.engine.errors")
+local files = require("halfmoon.engine.files")
+local hm = require("halfmoon")
+local options = require("halfmoon.util.options")
+local Overrides = require("halfmoon.train.overrides")
+local random = require("halfmoon.engine.random")
+local Run = require("halfmoon.train.run")
+
+local NODE_LABELS = 37
+local SHAPE = {
+  options = { nodes = 30, edges = 32, batch = 256 }, -- 94 arcs a graph, with its self-loops
+  limits = {
+    nodes = { 1, 4096, whole = true },
+    edges = { 0, 2 ^ 16, whole = true },
+    batch = { 1, 2 ^ 14, whole = true },
+  },
+}
+local RESGCN = {
+  ["model.depth"] = 5,
+  ["model.residual"] = true,
+  ["model.dense"] = 0,
+  ["model.input_norm"] = false,
+  ["model.bias"] = "before",
+}
+
+local alternate = {
+  name = "alternate",
+  weigh = function(_, u)
+    return (hm.arange(#u.index) % 2):eq(1)
+  end,
+}
+
+---The lines of each file of a TU set.
+---@param shape table<string, integer>
+---@return table<string, any[]>
+local function random_set(shape)
+  local graphs, nodes = 5 * math.max(shape.batch, 256), shape.nodes -- two batches of each kind
+  local possible, arcs = nodes * (nodes - 1) / 2, {}
+  if shape.edges > possible then
+    errors.wrong_call("%d nodes have at most %d edges", nodes, possible)
+  end
+  for base = 0, (graphs - 1) * nodes, nodes do
+    for _, pair in ipairs(random.shuffled(math.max(possible, 1), shape.edges, 0):tolist()) do
+      local row = math.ceil((math.sqrt(8 * pair + 1) - 1) / 2) -- of a triangle
+      arcs[#arcs + 1] = ("%d, %d"):format(base + row + 1, base + pair - row * (row - 1) / 2)
+    end
+  end
+  return {
+    A = arcs,
+    graph_indicator = hm.arange(graphs):unsqueeze(2):expand(graphs, nodes):flatten():tolist(),
+    graph_labels = (hm.arange(graphs) % 2):tolist(),
+    node_labels = hm.randint(NODE_LABELS, { graphs * nodes }):tolist(),
+  }
+end
+
+---@param given table
+---@return hm.Run
+return function(given)
+  local overrides, folder = Overrides.new(given.set, {}), os.tmpname()
+  return errors.finally(files.remove, folder, function()
+    local shape, model = overrides:take("", SHAPE), given.model or "resgcn"
+    os.remove(folder)
+    files.make_folder(folder)
+    for name, lines in pairs(random.with(1, "graphs", 0, random_set, shape)) do
+      files.write(("%s/RANDOM_%s.txt"):format(folder, name), table.concat(lines, "\n"))
+    end
+    local set = options.merge(model == "resgcn" and RESGCN or {}, {
+      batch = shape.batch,
+      unlabelled_batch = shape.batch,
+      optimiser = "adam",
+      lr = 1e-4,
+      schedule = "constant",
+      warmup = 0,
+      evaluations = 1,
+      ["data.weak"] = 0,
+      ["data.max_degree"] = 0,
+      ["method.warmup_epochs"] = 0,
+      ["method.refresh_epochs"] = 1e9, -- propagation is timed with whole runs
+    }, overrides.given)
+    set.nodes, set.edges = nil, nil
+    return Run.new({
+      dataset = folder,
+      labels = "50%",
+      method = "dast",
+      rule = given.rule or alternate,
+      model = model,
+      steps = 2 ^ 30,
+      set = set,
+      device = given.device,
+      precision = given.precision,
+      threads = given.threads,
+      quiet = true,
+    })
+  end)
+end
