@@ -6,7 +6,10 @@ local options = require("halfmoon.util.options")
 local Overrides = require("halfmoon.train.overrides")
 local settings = require("halfmoon.engine.settings")
 
-local WORKLOADS = { tabular = "halfmoon.commands.bench_tabular" }
+local WORKLOADS = {
+  graph = "halfmoon.commands.bench_graph",
+  tabular = "halfmoon.commands.bench_tabular",
+}
 local KEYS = options.keys("workload seconds model rule set device precision threads")
 local WARM_UP_STEPS, LEAST_STEPS = 10, 5
 
