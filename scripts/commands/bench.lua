@@ -1,17 +1,12 @@
 -- hm.bench: the time of one training step, with the real trainer, method and model.
 local C = require("halfmoon.engine.library")
 local errors = require("halfmoon.engine.errors")
-local names = require("halfmoon.engine.names")
 local options = require("halfmoon.util.options")
 local Overrides = require("halfmoon.train.overrides")
 local settings = require("halfmoon.engine.settings")
 
-local WORKLOADS = {
-  graph = "halfmoon.commands.bench_graph",
-  tabular = "halfmoon.commands.bench_tabular",
-}
 local KEYS = options.keys("workload seconds model rule set device precision threads")
-local WARM_UP_STEPS, LEAST_STEPS = 10, 5
+local WARM_UP_STEPS, LEAST_WARM_UP_STEPS, LEAST_STEPS = 10, 3, 5
 
 ---@param asked string|table the workload's name, or options with it as `workload`
 ---@return table
@@ -19,10 +14,12 @@ return function(asked)
   local workload, given = options.subject(asked, "workload")
   Overrides.refuse_unknown(given, KEYS)
   local seconds = options.convert("seconds", given.seconds or 3, 0, { 0, 3600 })
-  ---@type hm.Run
-  local run = require(names.pick("workload", WORKLOADS, workload))(given)
+  local run = require("halfmoon.commands.bench_run")(workload, given)
 
-  run:train(WARM_UP_STEPS)
+  local begun = C.hm_seconds()
+  repeat
+    run:train(1)
+  until run.state.step >= (C.hm_seconds() - begun < 1 and WARM_UP_STEPS or LEAST_WARM_UP_STEPS)
   local times, started = {}, C.hm_seconds()
   while #times < LEAST_STEPS or C.hm_seconds() - started < seconds do
     local before = C.hm_seconds()

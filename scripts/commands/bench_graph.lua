@@ -1,36 +1,18 @@
 -- The `graph` workload: DAST past its warm-up with a five-layer residual ResGCN, on random graphs of
--- NCI1's shape, with a rule that accepts alternate rows, unless `rule` names another.
--- `set` takes `nodes`, `edges` and any option of a run.
+-- NCI1's shape.
 local errors = require("halfmoon.engine.errors")
 local files = require("halfmoon.engine.files")
 local hm = require("halfmoon")
 local options = require("halfmoon.util.options")
-local Overrides = require("halfmoon.train.overrides")
 local random = require("halfmoon.engine.random")
-local Run = require("halfmoon.train.run")
 
 local NODE_LABELS = 37
-local SHAPE = {
-  options = { nodes = 30, edges = 32, batch = 256 }, -- 94 arcs a graph, with its self-loops
-  limits = {
-    nodes = { 1, 4096, whole = true },
-    edges = { 0, 2 ^ 16, whole = true },
-    batch = { 1, 2 ^ 14, whole = true },
-  },
-}
 local RESGCN = {
   ["model.depth"] = 5,
   ["model.residual"] = true,
   ["model.dense"] = 0,
   ["model.input_norm"] = false,
   ["model.bias"] = "before",
-}
-
-local alternate = {
-  name = "alternate",
-  weigh = function(_, u)
-    return (hm.arange(#u.index) % 2):eq(1)
-  end,
 }
 
 ---The lines of each file of a TU set.
@@ -56,43 +38,26 @@ local function random_set(shape)
   }
 end
 
----@param given table
----@return hm.Run
-return function(given)
-  local overrides, folder = Overrides.new(given.set, {}), os.tmpname()
-  return errors.finally(files.remove, folder, function()
-    local shape, model = overrides:take("", SHAPE), given.model or "resgcn"
-    os.remove(folder)
-    files.make_folder(folder)
-    for name, lines in pairs(random.with(1, "graphs", 0, random_set, shape)) do
+---@type hm.Workload
+return {
+  method = "dast",
+  model = "resgcn",
+  options = { nodes = 30, edges = 32, batch = 256 }, -- 94 arcs a graph, with its self-loops
+  limits = {
+    nodes = { 1, 4096, whole = true },
+    edges = { 0, 2 ^ 16, whole = true },
+    batch = { 1, 2 ^ 14, whole = true },
+  },
+
+  set = function(shape, model)
+    local set = { unlabelled_batch = shape.batch, optimiser = "adam", ["data.max_degree"] = 0 }
+    return options.merge(set, model == "resgcn" and RESGCN or {})
+  end,
+
+  write = function(folder, shape)
+    for name, lines in pairs(random_set(shape)) do
       files.write(("%s/RANDOM_%s.txt"):format(folder, name), table.concat(lines, "\n"))
     end
-    local set = options.merge(model == "resgcn" and RESGCN or {}, {
-      batch = shape.batch,
-      unlabelled_batch = shape.batch,
-      optimiser = "adam",
-      lr = 1e-4,
-      schedule = "constant",
-      warmup = 0,
-      evaluations = 1,
-      ["data.weak"] = 0,
-      ["data.max_degree"] = 0,
-      ["method.warmup_epochs"] = 0,
-      ["method.refresh_epochs"] = 1e9, -- propagation is timed with whole runs
-    }, overrides.given)
-    set.nodes, set.edges = nil, nil
-    return Run.new({
-      dataset = folder,
-      labels = "50%",
-      method = "dast",
-      rule = given.rule or alternate,
-      model = model,
-      steps = 2 ^ 30,
-      set = set,
-      device = given.device,
-      precision = given.precision,
-      threads = given.threads,
-      quiet = true,
-    })
-  end)
-end
+    return folder
+  end,
+}

@@ -4,7 +4,7 @@ local hm = require("halfmoon")
 local settings = require("halfmoon.engine.settings")
 
 local path, precision = ...
-local run = require("halfmoon.commands.bench_tabular")({ precision = precision }):train(20)
+local run = require("halfmoon.commands.bench_run")("tabular", { precision = precision }):train(20)
 local model, method = run.state.model, run.state.method
 
 -- The peer trains the classifier on the rule's rows, so the propagated labels are set to those.
