@@ -31,6 +31,7 @@ typedef struct {
 const hm_backend *hm_cpu_backend(void);
 /* NULL with an error if the device cannot be used. */
 const hm_backend *hm_backend_of(hm_device device);
+void hm_attach_kernels(hm_device device, const hm_backend *backend);
 /* NULL if the device has no kernel for the op. */
 const hm_kernel *hm_kernel_of(const hm_op *op, hm_device device);
 const char *hm_device_name(hm_device device);

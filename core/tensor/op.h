@@ -60,16 +60,16 @@ const hm_signature *hm_signature_of(const hm_op *op);
 
 /* ---- Scopes: temporaries live until the scope that was open at their birth closes. ---- */
 
-size_t hm_scope_open(void);
-void hm_scope_close(size_t scope);
+HM_EXPORT size_t hm_scope_open(void);
+HM_EXPORT void hm_scope_close(size_t scope);
 /* Closes the scope and returns a new reference to `result`. */
 hm_tensor *hm_scope_close_with(size_t scope, hm_tensor *result);
 /* Hands a reference to the open scope. */
 hm_tensor *hm_temporary(hm_tensor *tensor);
 /* Uninitialised memory on the call's device, aligned to 64 bytes, until the kernel returns. */
-void *hm_scratch(const hm_call *call, size_t bytes);
+HM_EXPORT void *hm_scratch(const hm_call *call, size_t bytes);
 /* The same, kept as call->saved for the backward kernel. */
-void *hm_save(hm_call *call, size_t bytes);
+HM_EXPORT void *hm_save(hm_call *call, size_t bytes);
 
 /* ---- Composition. Results are temporaries. After a failure every call returns NULL at once, so a
  * formula needs no checks between its steps. ---- */
@@ -82,7 +82,7 @@ bool hm_compose_inplace(const char *name, const hm_arguments *arguments);
 hm_tensor *hm_full(const hm_tensor *shape, double value);
 /* `tensor` itself if it already is contiguous and of that type; otherwise a copy without history.
  */
-hm_tensor *hm_contiguous(hm_tensor *tensor, hm_dtype dtype);
+HM_EXPORT hm_tensor *hm_contiguous(hm_tensor *tensor, hm_dtype dtype);
 
 /* The zero-based axis named by a dimension attribute. */
 static inline int hm_axis(const hm_call *call, int attr) { return (int)call->attr[attr] - 1; }

@@ -39,7 +39,7 @@ static void parse_signature(const hm_op *op, hm_signature *signature) {
     signature->attr_kind[i++] = c[1];
 }
 
-static void attach(hm_device device, const hm_backend *backend) {
+void hm_attach_kernels(hm_device device, const hm_backend *backend) {
   for (const hm_kernel *const *table = backend->kernels; *table; table++)
     for (const hm_kernel *kernel = *table; kernel->op; kernel++) {
       entry *found = *slot_of(kernel->op);
@@ -62,7 +62,7 @@ __attribute__((constructor)) static void gather_ops(void) {
       parse_signature(op, &added->signature);
       *slot_of(op->name) = added;
     }
-  attach(HM_CPU, hm_cpu_backend());
+  hm_attach_kernels(HM_CPU, hm_cpu_backend());
 }
 
 const hm_op *hm_op_at(int index) {
