@@ -14,7 +14,7 @@ SANITIZED_SPECS = tests/engine tests/data tests/rules/clustering_spec.lua tests/
 compile = cmake -S . -B $(1) --log-level=WARNING -DCMAKE_RULE_MESSAGES=OFF $(2) \
 	&& cmake --build $(1) -j $(JOBS)
 
-.PHONY: all demo test test-release test-sanitize lint format bench clean
+.PHONY: all demo test test-release test-sanitize test-bundle lint format bench gpu-bundle clean
 .NOTPARALLEL:
 
 all:
@@ -27,7 +27,7 @@ demo:
 
 test:
 	@.ci/setup.sh test $(BUILD)
-	@$(MAKE) lint test-release test-sanitize
+	@$(MAKE) lint test-release test-sanitize test-bundle
 
 test-release:
 	$(call compile,$(BUILD),-DHALFMOON_WERROR=ON -DHALFMOON_TESTS=ON)
@@ -42,6 +42,10 @@ test-sanitize:
 	cd $(SANITIZED) && ctest --output-on-failure
 	$(SANITIZED)/bin/halfmoon tests/run.lua $(SANITIZED_SPECS)
 
+test-bundle:
+	tests/gpu/bundle.sh $(BUILD)
+	tests/gpu/bare_root.sh $(BUILD)/gpu-bundle --only reduce,gin conformance training knn seeds
+
 lint:
 	@.ci/lint.sh check $(BUILD) $(JOBS)
 
@@ -50,6 +54,9 @@ format:
 
 bench: all
 	HALFMOON=$(HALFMOON) $(PYTHON) tests/peer/race.py
+
+gpu-bundle: all
+	tests/gpu/bundle.sh $(BUILD)
 
 clean:
 	rm -rf $(BUILD)

@@ -69,6 +69,7 @@ local hm = {
   help = lazy("cli.help"),
   list = lazy("commands.list"),
   bench = lazy("commands.bench"),
+  doctor = lazy("commands.doctor"),
 }
 
 ---Seconds on a clock that never goes back.

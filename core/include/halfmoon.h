@@ -68,6 +68,8 @@ int64_t hm_tensor_count(const hm_tensor *tensor);
 /* Copy every element, in row-major order, to or from the host. */
 bool hm_tensor_read(hm_tensor *tensor, double *values);
 bool hm_tensor_write(hm_tensor *tensor, const double *values);
+/* A copy on `device`, without history. */
+hm_tensor *hm_tensor_copy_to(hm_tensor *tensor, hm_device device);
 /* SHA-256 of the elements of `count` tensors, as 64 hex digits and a NUL. */
 bool hm_tensor_digest(hm_tensor *const *tensors, int count, char *hex);
 

@@ -25,6 +25,18 @@ hm_tensor *hm_tensor_upload(const hm_tensor *shape, const void *elements) {
   return NULL;
 }
 
+hm_tensor *hm_tensor_copy_to(hm_tensor *tensor, hm_device device) {
+  hm_clear_error();
+  hm_tensor shape = *tensor;
+  shape.device = device;
+  if (tensor->device == HM_CPU && hm_is_contiguous(tensor))
+    return hm_tensor_upload(&shape, hm_data(tensor));
+  void *elements = hm_tensor_download(tensor);
+  hm_tensor *copy = elements ? hm_tensor_upload(&shape, elements) : NULL;
+  free(elements);
+  return copy;
+}
+
 bool hm_tensor_read(hm_tensor *tensor, double *values) {
   hm_clear_error();
   void *elements = hm_tensor_download(tensor);

@@ -36,7 +36,7 @@ return function(words)
   end
   local command, wants_json, format = given.command, given.json, given.format
   given.command, given.json, given.format, given[command] = nil, nil, nil, nil
-  if command == "bench" or command == "replay" then -- they read no data, and show no progress
+  if command == "bench" or command == "replay" or command == "doctor" then -- they read no data
     given.data, given.quiet = nil, nil
   end
   names.pick("format", tabulate, format or "text")

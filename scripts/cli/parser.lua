@@ -82,6 +82,8 @@ return function()
     "datasets, models, methods or rules."
   )
 
+  add_common(parser:command("doctor", "Show the devices and libraries in use."))
+
   local bench = add_common(parser:command("bench", "Time a training step."))
   bench:argument("workload", "tabular.")
   bench:option("--model", "By default, the workload's own.")

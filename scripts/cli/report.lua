@@ -91,6 +91,21 @@ end
 
 ---@param result table
 ---@return string
+function report.doctor(result)
+  local on, rows = result.chosen, { { "halfmoon", result.version } }
+  for _, name in ipairs(names.sorted(result.devices)) do
+    local device = result.devices[name]
+    rows[#rows + 1] = { name, (device.available and "" or "not available: ") .. device.about }
+  end
+  rows[#rows + 1] = { "a run uses", ("%s, %s, threads: %d"):format(on.device, on.precision, on.threads) }
+  for i, path in ipairs(result.libraries) do
+    rows[#rows + 1] = { i == 1 and "libraries" or "", path }
+  end
+  return tabulate.text({ rows = rows, left = 2 })
+end
+
+---@param result table
+---@return string
 function report.list(result)
   local rows = {}
   for _, name in ipairs(result.names) do

@@ -15,6 +15,7 @@ return function(asked)
   Overrides.refuse_unknown(given, KEYS)
   local seconds = options.convert("seconds", given.seconds or 3, 0, { 0, 3600 })
   local run = require("halfmoon.commands.bench_run")(workload, given)
+  local hardware = settings.with(run.config.hardware, settings.describe)
 
   local begun = C.hm_seconds()
   repeat
@@ -24,7 +25,7 @@ return function(asked)
   while #times < LEAST_STEPS or C.hm_seconds() - started < seconds do
     local before = C.hm_seconds()
     run:train(1)
-    errors.check(C.hm_device_synchronise(settings.device))
+    errors.check(C.hm_device_synchronise(settings.DEVICES[hardware.device]))
     times[#times + 1] = 1e3 * (C.hm_seconds() - before)
   end
   local mean = 1e3 * (C.hm_seconds() - started) / #times
@@ -32,7 +33,7 @@ return function(asked)
   return {
     workload = workload,
     model = run.config.model.name,
-    hardware = settings.with(run.config.hardware, settings.describe),
+    hardware = hardware,
     steps = #times,
     median_ms = (times[math.ceil(#times / 2)] + times[math.floor(#times / 2) + 1]) / 2,
     mean_ms = mean,

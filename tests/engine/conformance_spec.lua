@@ -5,11 +5,11 @@ local check = require("tests.engine.conformance.check")
 local names = require("halfmoon.engine.names")
 local settings = require("halfmoon.engine.settings")
 
-local entries = {}
+local entries, families = {}, {}
 for _, file in ipairs(require("halfmoon.host").list_folder("tests/engine/conformance/ops")) do
   local family = file:gsub("%.lua$", "")
   for name, entry in pairs(require("tests.engine.conformance.ops." .. family)) do
-    entries[name] = entry
+    entries[name], families[name] = entry, family
   end
 end
 
@@ -37,13 +37,13 @@ describe("the op table", function()
 end)
 
 for _, device in ipairs(devices) do
-  describe("on " .. device, function()
-    for _, name in ipairs(names.sorted(entries)) do
+  for _, name in ipairs(names.sorted(entries)) do
+    describe(("on %s, %s"):format(device, families[name]), function()
       for i, row in ipairs(entries[name]) do
         it(("%s, row %d"):format(name, i), function()
           settings.with({ device = device }, check, name, entries[name], row)
         end)
       end
-    end
-  end)
+    end)
+  end
 end

@@ -5,6 +5,7 @@ local errors = require("halfmoon.engine.errors")
 local handles = require("halfmoon.engine.handles")
 local names = require("halfmoon.engine.names")
 local ops = require("halfmoon.engine.ops")
+local settings = require("halfmoon.engine.settings")
 
 local pointer = handles.pointer
 
@@ -110,10 +111,25 @@ function Tensor:tolist()
   return nest(1)
 end
 
----@param dtype hm.Dtype
+---@param self hm.Tensor
+---@param device integer
 ---@return hm.Tensor
-function Tensor:to(dtype)
-  local code = names.pick("type", create.DTYPES, dtype)
+local function on_device(self, device)
+  if C.hm_tensor_device(pointer(self)) == device then
+    return self
+  elseif C.hm_tensor_requires_grad(pointer(self)) then
+    errors.raise("to: a gradient cannot cross devices; use :detach() first")
+  end
+  return handles.own(C.hm_tensor_copy_to(pointer(self), device))
+end
+
+---@param target hm.Dtype|"cpu"|"cuda"
+---@return hm.Tensor
+function Tensor:to(target)
+  if settings.DEVICES[target] then
+    return on_device(self, settings.DEVICES[target])
+  end
+  local code = names.pick("type", create.DTYPES, target)
   return C.hm_tensor_dtype(pointer(self)) == code and self or ops.cast(self, code)
 end
 

@@ -267,8 +267,11 @@ end
 local function check_row(name, entry, row)
   local case = new_case(name, entry, row, "f32")
   if row.fails then
-    local message = support.fails(row.fails, case.call, case, ops[name], case:tensors("contiguous"))
-    assert.truthy(message:find(name .. ": ", 1, true))
+    local message = support.fails(row.fails, function()
+      case:call(ops[name], case:tensors("contiguous"))
+      errors.check(C.hm_device_synchronise(settings.device)) -- a GPU finds a bad index later
+    end)
+    assert.truthy(message:find(name .. ": ", 1, true) or message:find("an earlier", 1, true), message)
     return
   end
   case:expect():check_all()
