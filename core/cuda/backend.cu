@@ -1,25 +1,21 @@
 /* The CUDA backend: opening the device, memory, copies and waiting. */
-#include <inttypes.h>
 #include <stdio.h>
 
-#include <unordered_map>
-
-#include "cuda/kernels/kernels.cuh"
+#include "cuda/kernels/matrix.cuh"
 
 device_state gpu;
 
 bool succeeded(cudaError_t status) {
   if (status == cudaSuccess) return true;
   cudaGetLastError();
+  if (status == cudaErrorMemoryAllocation) return HM_FAIL("out of memory on the GPU");
   return HM_FAIL("CUDA: %s", cudaGetErrorString(status));
 }
 
-void allow_shared(const void *kernel, size_t bytes) {
-  static std::unordered_map<const void *, size_t> allowed;
-  if (allowed[kernel] < bytes &&
-      succeeded(
-          cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, (int)bytes)))
-    allowed[kernel] = bytes;
+bool flush() {
+  if (!gpu.gathering) return true;
+  gpu.gathering = nullptr;
+  return gpu.launch_gathered();
 }
 
 static void *allocate(size_t bytes) {
@@ -29,35 +25,68 @@ static void *allocate(size_t bytes) {
   return nullptr;
 }
 
-static void release(void *data) { cudaFree(data); }
+static void release(void *data) {
+  flush();
+  cudaFree(data);
+}
 
 static bool copy(void *to, const void *from, size_t bytes, cudaMemcpyKind kind) {
-  return succeeded(cudaMemcpyAsync(to, from, bytes, kind, gpu.stream));
+  return flush() && (bytes == 0 || succeeded(cudaMemcpyAsync(to, from, bytes, kind, gpu.stream)));
+}
+
+/* Uploads pass through a ring of pinned pages, so the host goes on while they travel. It waits only
+ * on coming round to a page that the device has not read yet. */
+enum : size_t { PAGES = 4, PAGE_BYTES = 4 << 20 };
+static struct {
+  char *memory;
+  cudaEvent_t read[PAGES];
+  size_t page, used;
+} ring;
+
+static bool turn_page() {
+  if (!succeeded(cudaEventRecord(ring.read[ring.page], gpu.stream))) return false;
+  ring.page = (ring.page + 1) % PAGES;
+  ring.used = 0;
+  return succeeded(cudaEventSynchronize(ring.read[ring.page]));
 }
 
 static bool upload(void *device, const void *host, size_t bytes) {
-  return copy(device, host, bytes, cudaMemcpyHostToDevice);
+  for (size_t done = 0, part; done < bytes; done += part) {
+    part = hm_min(bytes - done, PAGE_BYTES);
+    if (ring.used + part > PAGE_BYTES && !turn_page()) return false;
+    char *staged = ring.memory + ring.page * PAGE_BYTES + ring.used;
+    ring.used += round_up(part, 256);
+    memcpy(staged, (const char *)host + done, part);
+    if (!copy((char *)device + done, staged, part, cudaMemcpyHostToDevice)) return false;
+  }
+  return true;
 }
 
-static bool forget_fault() {
-  return succeeded(cudaMemsetAsync(gpu.first_fault, 0, sizeof(fault), gpu.stream));
+static bool clear_fault() {
+  *gpu.first_fault = {};
+  return succeeded(cudaMemsetAsync(gpu.flags, 0, sizeof *gpu.flags, gpu.stream));
 }
 
 static bool synchronise() {
-  fault first;
-  if (!copy(&first, gpu.first_fault, sizeof first, cudaMemcpyDeviceToHost) ||
-      !succeeded(cudaStreamSynchronize(gpu.stream)))
-    return false;
-  return !first.found ||
-         (forget_fault() && HM_FAIL("an earlier %s on the GPU: %s %d is outside %d..%" PRId64,
-                                    first.op, first.what, first.value, first.low, first.high));
+  if (!flush() || !succeeded(cudaStreamSynchronize(gpu.stream))) return false;
+  fault first = *gpu.first_fault;
+  if (!first.op) return true;
+  gpu.faults_reported++;
+  char cause[256];
+  const double *value = first.values;
+  snprintf(cause, sizeof cause, first.format, value[0], value[1], value[2], value[3]);
+  return clear_fault() && HM_FAIL("%s: %s (in an earlier call, on the GPU)", first.op, cause);
 }
 
-static bool download(void *host, const void *device, size_t bytes) {
+bool download(void *host, const void *device, size_t bytes) {
   return copy(host, device, bytes, cudaMemcpyDeviceToHost) && synchronise();
 }
 
-static bool run(hm_kernel_function *kernel, hm_call *call) { return kernel(call) && !hm_failed(); }
+static bool run(hm_kernel_function *function, hm_call *call) {
+  if (gpu.gathering != call->op) flush();
+  if (!hm_kernel_of(call->op, HM_CUDA)->reads_narrowed) widen_arguments(call);
+  return !hm_failed() && function(call) && !hm_failed();
+}
 
 static bool check_driver() {
   int driver = 0, devices = 0;
@@ -77,13 +106,23 @@ static bool open_device(char *description, size_t size) {
   gpu.shared_bytes = device.sharedMemPerBlockOptin;
   snprintf(description, size, "%.100s, sm_%d", device.name, gpu.capability);
   if (gpu.capability < 75) return HM_FAIL("%s is too old: halfmoon needs sm_75", description);
+  for (cudaEvent_t &event : ring.read)
+    if (!succeeded(cudaEventCreateWithFlags(&event, cudaEventDisableTiming))) return false;
   return succeeded(cudaStreamCreateWithFlags(&gpu.stream, cudaStreamNonBlocking)) &&
-         succeeded(cudaMalloc((void **)&gpu.first_fault, sizeof(fault))) && forget_fault();
+         succeeded(cudaMalloc((void **)&gpu.flags, sizeof *gpu.flags)) &&
+         succeeded(cudaMallocHost((void **)&ring.memory, PAGES * PAGE_BYTES)) &&
+         succeeded(cudaMallocHost((void **)&gpu.first_fault, sizeof(fault))) && clear_fault();
 }
 
 extern "C" HM_EXPORT const hm_backend *hm_cuda_backend(void) {
   static char description[128];
-  static const hm_kernel *const kernels[] = {copy_kernels, nullptr};
+  static const hm_kernel *const kernels[] = {
+      copy_kernels,        elementwise_kernels, reduce_kernels,      softmax_kernels,
+      index_kernels,       random_kernels,      linear_kernels,      norm_kernels,
+      column_kernels,      attention_kernels,   block_kernels,       contrastive_kernels,
+      optimiser_kernels,   knn_kernels,         propagate_kernels,   batch_norm_kernels,
+      convolution_kernels, sparse_kernels,      graph_layer_kernels, augment_kernels,
+      nullptr};
   static hm_backend backend;
   if (!open_device(description, sizeof description)) return nullptr;
   backend.description = description;

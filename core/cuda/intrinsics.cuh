@@ -1,4 +1,4 @@
-/* What plain C++ cannot say: dynamic shared memory and the tensor cores. The latter need sm_80.
+/* What plain C++ cannot say. The tensor cores' instructions need sm_80.
  * Below, g = lane / 4 and t = lane % 4, and a word holds two bf16 with the first in its low half.
  */
 #pragma once
@@ -8,6 +8,15 @@
 __device__ inline char *shared_memory() {
   extern __shared__ __align__(128) char dynamic_shared[];
   return dynamic_shared;
+}
+
+/* On sm_90 a kernel is scheduled while the one before it still runs. This waits for that one's
+ * results, and lets the next be scheduled. */
+__device__ inline void follow_previous_kernel() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+  asm volatile("griddepcontrol.launch_dependents;");
+#endif
 }
 
 /* Rounds to nearest, ties to even. */

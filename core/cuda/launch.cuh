@@ -1,6 +1,6 @@
 /* Starting kernels. Everything runs in order on one stream, so a buffer may be reused as soon as
- * the host has queued its last use. A failure is recorded as the engine's error, and later launches
- * of the same op are skipped. */
+ * the host has queued its last use. A failure is recorded as the engine's error, and the op's later
+ * launches are skipped, so scratch memory needs no check before it is handed to one. */
 #pragma once
 #include <cuda_runtime.h>
 
@@ -10,14 +10,18 @@ extern "C" {
 
 #include "cuda/intrinsics.cuh"
 
-enum { WARP = 32, THREADS = 256 };
+enum { WARP = 32, THREADS = 256, COUNTERS = 1024 };
 
-/* A number that a kernel found out of range. The host learns of it when it next waits. */
+/* Bad input that a kernel has met. The host learns of the first when it next waits. */
 struct fault {
-  int found;
-  int value, low;
-  int64_t high;
-  const char *op, *what;
+  const char *op, *format;
+  double values[4];
+};
+
+/* Device memory that is zero between kernels. */
+struct device_flags {
+  int faulted;
+  unsigned counters[COUNTERS];
 };
 
 struct device_state {
@@ -25,44 +29,77 @@ struct device_state {
   int processors;
   int capability;      /* 90 for sm_90 */
   size_t shared_bytes; /* the most that a block may ask for */
-  fault *first_fault;  /* in device memory */
+  device_flags *flags;
+  fault *first_fault; /* in pinned host memory */
+  int faults_reported;
+  /* While calls of one op are being gathered into a single launch: that op, and the launch. */
+  const hm_op *gathering;
+  bool (*launch_gathered)();
 };
 extern device_state gpu;
 
 bool succeeded(cudaError_t status);
-/* Lets `kernel` have more than the default 48 KiB of shared memory. */
-void allow_shared(const void *kernel, size_t bytes);
+/* Launches the gathered calls, if there are any. */
+bool flush();
+/* Waits for the device, and reports any fault. */
+bool download(void *host, const void *device, size_t bytes);
 
 struct grid {
   dim3 blocks;
-  int threads = THREADS;
   size_t shared_bytes = 0;
+  int threads = 0; /* if fewer than the kernel's most */
 };
 
-template <class... Parameters, class... Arguments>
-bool launch(void (*kernel)(Parameters...), grid shape, Arguments... arguments) {
-  if (shape.shared_bytes > 48 << 10) allow_shared((const void *)kernel, shape.shared_bytes);
+template <int MOST_THREADS, int LEAST_BLOCKS, class Body>
+__global__ void __launch_bounds__(MOST_THREADS, LEAST_BLOCKS)
+    kernel(const __grid_constant__ Body body) {
+  follow_previous_kernel();
+  body();
+}
+
+/* Runs body() in every thread. LEAST_BLOCKS of them must fit in a processor's registers. */
+template <int MOST_THREADS = THREADS, int LEAST_BLOCKS = 1, class Body>
+bool launch(grid shape, Body body) {
+  void (*function)(Body) = kernel<MOST_THREADS, LEAST_BLOCKS, Body>;
+  static size_t allowed_bytes = 32 << 10;
+  if (shape.shared_bytes > allowed_bytes &&
+      succeeded(cudaFuncSetAttribute((const void *)function,
+                                     cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                     (int)shape.shared_bytes)))
+    allowed_bytes = shape.shared_bytes;
   if (hm_failed()) return false;
   if (shape.blocks.x == 0 || shape.blocks.y == 0 || shape.blocks.z == 0) return true;
+  cudaLaunchAttribute early = {};
+  early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+  early.val.programmaticStreamSerializationAllowed = 1;
   cudaLaunchConfig_t config = {};
   config.gridDim = shape.blocks;
-  config.blockDim = dim3(shape.threads);
+  config.blockDim = dim3(shape.threads ? shape.threads : MOST_THREADS);
   config.dynamicSmemBytes = shape.shared_bytes;
   config.stream = gpu.stream;
-  return succeeded(cudaLaunchKernelEx(&config, kernel, arguments...));
+  config.attrs = &early;
+  config.numAttrs = gpu.capability >= 90;
+  return succeeded(cudaLaunchKernelEx(&config, function, body));
 }
 
-/* Enough blocks for `items`, up to a number past which kernels loop. */
 inline unsigned blocks_for(int64_t items, int64_t per_block) {
-  return (unsigned)hm_min(hm_ceil_div(items, per_block), 1 << 20);
+  return (unsigned)hm_ceil_div(items, per_block);
 }
 
-template <class Body> __global__ void each_kernel(int64_t count, Body body) {
-  int64_t step = (int64_t)gridDim.x * blockDim.x;
-  for (int64_t i = (int64_t)blockIdx.x * blockDim.x + threadIdx.x; i < count; i += step) body(i);
-}
+__device__ inline int64_t thread_number() { return (int64_t)blockIdx.x * blockDim.x + threadIdx.x; }
+__device__ inline int lane_number() { return (int)(threadIdx.x % WARP); }
+__device__ inline int warp_number() { return (int)(threadIdx.x / WARP); }
 
 /* Runs body(i) for i in 0..count-1, a thread each. */
 template <class Body> bool for_each(int64_t count, Body body) {
-  return launch(each_kernel<Body>, {blocks_for(count, THREADS)}, count, body);
+  return launch({blocks_for(count, THREADS)}, [=] __device__() {
+    if (thread_number() < count) body(thread_number());
+  });
+}
+
+/* Runs body(i, lane), a warp each. */
+template <class Body> bool for_each_warp(int64_t count, Body body) {
+  return launch({blocks_for(count * WARP, THREADS)}, [=] __device__() {
+    if (thread_number() / WARP < count) body(thread_number() / WARP, lane_number());
+  });
 }

@@ -17,7 +17,9 @@ enum { SIZE_CLASSES = 4 * 48, SMALLEST_QUARTER = 64 };
 static const size_t IDLE_ALLOWANCE = (size_t)64 << 20;
 
 static hm_storage *idle[HM_DEVICES][SIZE_CLASSES];
-static size_t used_bytes, peak_bytes, idle_bytes;
+static struct {
+  size_t used, peak, idle;
+} usage[HM_DEVICES];
 static double limit_bytes = -1;
 
 static size_t class_bytes(int size_class) {
@@ -37,7 +39,12 @@ static double memory_limit(void) {
   return limit_bytes;
 }
 
-double hm_memory_used(void) { return (double)used_bytes; }
+/* A GPU refuses what it cannot hold. The host would promise it, and end the process later. */
+static bool passes_limit(hm_device device, size_t bytes) {
+  return device == HM_CPU && (double)bytes > memory_limit();
+}
+
+double hm_memory_used(void) { return (double)(usage[HM_CPU].used + usage[HM_CUDA].used); }
 
 double hm_set_memory_limit(double bytes) {
   double previous = memory_limit();
@@ -45,25 +52,25 @@ double hm_set_memory_limit(double bytes) {
   return previous;
 }
 
-static void free_idle_buffers(void) {
-  for (int device = 0; device < HM_DEVICES; device++)
-    for (int size_class = 0; size_class < SIZE_CLASSES; size_class++)
-      while (idle[device][size_class]) {
-        hm_storage *storage = idle[device][size_class];
-        idle[device][size_class] = storage->next_free;
-        hm_backend_of(device)->free(storage->data);
-        free(storage);
-      }
-  idle_bytes = 0;
+static void free_idle_buffers(hm_device device) {
+  for (int size_class = 0; size_class < SIZE_CLASSES; size_class++)
+    while (idle[device][size_class]) {
+      hm_storage *storage = idle[device][size_class];
+      idle[device][size_class] = storage->next_free;
+      hm_backend_of(device)->free(storage->data);
+      free(storage);
+    }
+  usage[device].idle = 0;
 }
 
-static hm_storage *allocate(const hm_backend *backend, size_t bytes) {
-  if (idle_bytes > peak_bytes + IDLE_ALLOWANCE ||
-      (double)(idle_bytes + used_bytes + bytes) > memory_limit())
-    free_idle_buffers();
+static hm_storage *allocate(hm_device device, const hm_backend *backend, size_t bytes) {
+  bool crowded = usage[device].idle > usage[device].peak + IDLE_ALLOWANCE ||
+                 passes_limit(device, usage[device].idle + usage[device].used + bytes);
   hm_storage *storage = calloc(1, sizeof *storage);
-  if (storage) storage->data = backend->allocate(bytes);
-  if (storage && storage->data) return storage;
+  if (!storage || (!crowded && (storage->data = backend->allocate(bytes)))) return storage;
+  free_idle_buffers(device);
+  storage->data = backend->allocate(bytes);
+  if (storage->data) return storage;
   free(storage);
   return NULL;
 }
@@ -71,11 +78,11 @@ static hm_storage *allocate(const hm_backend *backend, size_t bytes) {
 static hm_storage *take(hm_device device, const hm_backend *backend, int size_class) {
   if (size_class >= SIZE_CLASSES) return NULL;
   size_t bytes = class_bytes(size_class);
-  if ((double)(used_bytes + bytes) > memory_limit()) return NULL;
+  if (passes_limit(device, usage[device].used + bytes)) return NULL;
   hm_storage *storage = idle[device][size_class];
-  if (!storage) return allocate(backend, bytes);
+  if (!storage) return allocate(device, backend, bytes);
   idle[device][size_class] = storage->next_free;
-  idle_bytes -= bytes;
+  usage[device].idle -= bytes;
   return storage;
 }
 
@@ -85,14 +92,18 @@ hm_storage *hm_storage_new(hm_device device, size_t bytes) {
   int size_class = class_of(bytes);
   hm_storage *storage = take(device, backend, size_class);
   if (!storage) {
-    hm_record_error("out of memory: %.1f MiB wanted, %.1f MiB in use", (double)bytes / (1 << 20),
-                    (double)used_bytes / (1 << 20));
+    hm_record_error("out of memory%s: %.1f MiB wanted, %.1f MiB in use",
+                    device == HM_CPU ? "" : " on the GPU", (double)bytes / (1 << 20),
+                    (double)usage[device].used / (1 << 20));
     return NULL;
   }
-  *storage = (hm_storage){
-      .references = 1, .device = device, .size_class = size_class, .data = storage->data};
-  used_bytes += class_bytes(size_class);
-  if (used_bytes > peak_bytes) peak_bytes = used_bytes;
+  *storage = (hm_storage){.references = 1,
+                          .device = device,
+                          .size_class = size_class,
+                          .bytes = bytes,
+                          .data = storage->data};
+  usage[device].used += class_bytes(size_class);
+  if (usage[device].used > usage[device].peak) usage[device].peak = usage[device].used;
   ASAN_POISON_MEMORY_REGION(storage->data, class_bytes(size_class));
   ASAN_UNPOISON_MEMORY_REGION(storage->data, bytes);
   return storage;
@@ -102,8 +113,8 @@ void hm_storage_release(hm_storage *storage) {
   if (!storage || --storage->references > 0) return;
   size_t bytes = class_bytes(storage->size_class);
   ASAN_POISON_MEMORY_REGION(storage->data, bytes);
-  used_bytes -= bytes;
-  idle_bytes += bytes;
+  usage[storage->device].used -= bytes;
+  usage[storage->device].idle += bytes;
   storage->next_free = idle[storage->device][storage->size_class];
   idle[storage->device][storage->size_class] = storage;
 }

@@ -6,7 +6,11 @@ typedef struct hm_storage {
   int references;
   hm_device device;
   int size_class;
+  size_t bytes;
   uint64_t version; /* counts writes in place, so that backward can notice one */
+  /* A GPU's layer rounded these f32 elements, and `data` holds them as bf16. The backend widens them
+   * again before any kernel that does not expect this. */
+  bool narrowed;
   void *data;
   struct hm_storage *next_free;
 } hm_storage;
@@ -25,8 +29,8 @@ struct hm_tensor {
   hm_node *node;       /* NULL unless a gradient is required */
 };
 
-hm_storage *hm_storage_new(hm_device device, size_t bytes);
-void hm_storage_release(hm_storage *storage);
+HM_EXPORT hm_storage *hm_storage_new(hm_device device, size_t bytes);
+HM_EXPORT void hm_storage_release(hm_storage *storage);
 
 /* Contiguous and uninitialised, with the device, type and sizes of `shape`. */
 hm_tensor *hm_tensor_empty(const hm_tensor *shape);
@@ -34,8 +38,8 @@ hm_tensor *hm_tensor_empty(const hm_tensor *shape);
 hm_tensor *hm_tensor_alias(const hm_tensor *tensor);
 bool hm_check_size(const hm_tensor *shape);
 void hm_set_contiguous_strides(hm_tensor *tensor);
-bool hm_is_contiguous(const hm_tensor *tensor);
-bool hm_same_shape(const hm_tensor *a, const hm_tensor *b);
+HM_EXPORT bool hm_is_contiguous(const hm_tensor *tensor);
+HM_EXPORT bool hm_same_shape(const hm_tensor *a, const hm_tensor *b);
 const char *hm_dtype_name(hm_dtype dtype);
 
 /* The elements in row-major order on the host, for free(). */

@@ -7,6 +7,8 @@
 void *hm_tensor_download(hm_tensor *tensor) {
   size_t scope = hm_scope_open();
   hm_tensor *packed = hm_contiguous(tensor, tensor->dtype);
+  if (packed && packed->storage->narrowed)
+    packed = HM_OP("cast", .in = {hm_temporary(hm_tensor_alias(packed))}, .attr = {HM_F32});
   void *elements = packed ? hm_allocate(hm_bytes(packed), 1) : NULL;
   if (elements &&
       !hm_backend_of(packed->device)->download(elements, hm_data(packed), hm_bytes(packed))) {
