@@ -1,6 +1,9 @@
 /* The CUDA backend: opening the device, memory, copies and waiting. */
 #include <stdio.h>
 
+#include <algorithm>
+#include <iterator>
+
 #include "cuda/kernels/matrix.cuh"
 
 device_state gpu;
@@ -82,9 +85,16 @@ bool download(void *host, const void *device, size_t bytes) {
   return copy(host, device, bytes, cudaMemcpyDeviceToHost) && synchronise();
 }
 
+/* See hm_storage. */
+static bool reads_narrowed(const hm_op *op) {
+  static const hm_op *const aware[] = {hm_op_find("add"), hm_op_find("batch_norm"),
+                                       hm_op_find("conv2d")};
+  return std::find(std::begin(aware), std::end(aware), op) != std::end(aware);
+}
+
 static bool run(hm_kernel_function *function, hm_call *call) {
   if (gpu.gathering != call->op) flush();
-  if (!hm_kernel_of(call->op, HM_CUDA)->reads_narrowed) widen_arguments(call);
+  if (!reads_narrowed(call->op)) widen_arguments(call);
   return !hm_failed() && function(call) && !hm_failed();
 }
 
@@ -117,12 +127,13 @@ static bool open_device(char *description, size_t size) {
 extern "C" HM_EXPORT const hm_backend *hm_cuda_backend(void) {
   static char description[128];
   static const hm_kernel *const kernels[] = {
-      copy_kernels,        elementwise_kernels, reduce_kernels,      softmax_kernels,
-      index_kernels,       random_kernels,      linear_kernels,      norm_kernels,
-      column_kernels,      attention_kernels,   block_kernels,       contrastive_kernels,
-      optimiser_kernels,   knn_kernels,         propagate_kernels,   batch_norm_kernels,
-      convolution_kernels, sparse_kernels,      graph_layer_kernels, augment_kernels,
-      nullptr};
+      copy_kernels,        elementwise_kernels, reduce_kernels,
+      softmax_kernels,     index_kernels,       random_kernels,
+      linear_kernels,      norm_kernels,        column_kernels,
+      attention_kernels,   block_kernels,       contrastive_kernels,
+      optimiser_kernels,   knn_kernels,         propagate_kernels,
+      batch_norm_kernels,  convolution_kernels, sparse_kernels,
+      graph_layer_kernels, augment_kernels,     nullptr};
   static hm_backend backend;
   if (!open_device(description, sizeof description)) return nullptr;
   backend.description = description;

@@ -38,8 +38,13 @@ static int64_t alignment_of(uintptr_t bits) { return (int64_t)1 << __builtin_ctz
 static layout layout_of(factor x, int64_t rows, int64_t columns) {
   if (x.transposed) std::swap(rows, columns);
   uintptr_t steps = (x.stride | x.batch_stride) * (x.narrow ? 2 : 4);
-  return {columns,  rows,         x.stride, x.batch_stride,
-          x.narrow, x.transposed, alignment_of((uintptr_t)x.data | steps)};
+  return {columns,
+          rows,
+          x.stride,
+          x.batch_stride,
+          x.narrow,
+          x.transposed,
+          alignment_of((uintptr_t)x.data | steps)};
 }
 
 template <class T>
@@ -61,13 +66,15 @@ static bool set(cublasLtMatmulPreference_t wishes, cublasLtMatmulPreferenceAttri
 static bool describe(product_plan &plan, const product_key &key, const void *bias) {
   for (int i = 0; i < 4; i++) {
     const layout &x = key.matrices[i];
-    if (!succeeded(cublasLtMatrixLayoutCreate(&plan.matrices[i], x.narrow ? CUDA_R_16BF : CUDA_R_32F,
-                                              x.rows, x.columns, x.stride)) ||
+    if (!succeeded(cublasLtMatrixLayoutCreate(
+            &plan.matrices[i], x.narrow ? CUDA_R_16BF : CUDA_R_32F, x.rows, x.columns, x.stride)) ||
         !set(plan.matrices[i], CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT, (int32_t)key.batch) ||
         !set(plan.matrices[i], CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET, x.batch_stride))
       return false;
   }
-  auto turn = [&](int i) { return (int32_t)(key.matrices[i].transposed ? CUBLAS_OP_T : CUBLAS_OP_N); };
+  auto turn = [&](int i) {
+    return (int32_t)(key.matrices[i].transposed ? CUBLAS_OP_T : CUBLAS_OP_N);
+  };
   cublasComputeType_t arithmetic = key.tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F;
   return succeeded(cublasLtMatmulDescCreate(&plan.operation, arithmetic, CUDA_R_32F)) &&
          set(plan, CUBLASLT_MATMUL_DESC_TRANSA, turn(0)) &&

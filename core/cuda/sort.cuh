@@ -23,7 +23,8 @@ struct sorted {
 sorted sort_pairs(const hm_call *call, sorted pairs, uint64_t largest);
 
 /* Sorts key_of(0), ..., key_of(count - 1), none of which is above `largest`. */
-template <class Key> sorted sort_by(const hm_call *call, int64_t count, uint64_t largest, Key key_of) {
+template <class Key>
+sorted sort_by(const hm_call *call, int64_t count, uint64_t largest, Key key_of) {
   if (count > INT32_MAX) hm_record_error("the GPU sorts at most 2^31 - 1 elements at once");
   uint64_t *keys = scratch<uint64_t>(call, count);
   int32_t *origins = scratch<int32_t>(call, count);

@@ -12,7 +12,6 @@ typedef struct {
   hm_kernel_function *backward;
   /* Fused ops only, optional. The composed form runs for the calls that this declines. */
   bool (*accepts)(const hm_call *call);
-  bool reads_narrowed; /* see hm_storage */
 } hm_kernel;
 
 typedef struct {
@@ -34,5 +33,5 @@ const hm_backend *hm_cpu_backend(void);
 const hm_backend *hm_backend_of(hm_device device);
 void hm_attach_kernels(hm_device device, const hm_backend *backend);
 /* NULL if the device has no kernel for the op. */
-HM_EXPORT const hm_kernel *hm_kernel_of(const hm_op *op, hm_device device);
+const hm_kernel *hm_kernel_of(const hm_op *op, hm_device device);
 const char *hm_device_name(hm_device device);

@@ -17,9 +17,7 @@ enum { SIZE_CLASSES = 4 * 48, SMALLEST_QUARTER = 64 };
 static const size_t IDLE_ALLOWANCE = (size_t)64 << 20;
 
 static hm_storage *idle[HM_DEVICES][SIZE_CLASSES];
-static struct {
-  size_t used, peak, idle;
-} usage[HM_DEVICES];
+static struct { size_t used, peak, idle; } usage[HM_DEVICES];
 static double limit_bytes = -1;
 
 static size_t class_bytes(int size_class) {

@@ -8,8 +8,8 @@ typedef struct hm_storage {
   int size_class;
   size_t bytes;
   uint64_t version; /* counts writes in place, so that backward can notice one */
-  /* A GPU's layer rounded these f32 elements, and `data` holds them as bf16. The backend widens them
-   * again before any kernel that does not expect this. */
+  /* A GPU's layer rounded these f32 elements, and `data` holds them as bf16. The backend widens
+   * them again before any kernel that does not expect this. */
   bool narrowed;
   void *data;
   struct hm_storage *next_free;

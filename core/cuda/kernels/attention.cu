@@ -22,7 +22,8 @@ template <int SIZE> struct head_rows {
 
   __device__ uint32_t *pair(int top, int t, int p) const {
     int row = top + pair_row(p), column = t * TILE + pair_column(p);
-    return row < rows && column < size ? (uint32_t *)(data + (int64_t)row * stride + column) : nullptr;
+    return row < rows && column < size ? (uint32_t *)(data + (int64_t)row * stride + column)
+                                       : nullptr;
   }
 
   __device__ void load(tile (&x)[TILES], int top) const {
@@ -141,7 +142,8 @@ __device__ static void gradient_rows(const attention &a, const matrix &dout, con
   for (int first = 0; first < others; first += CHUNK) {
     int count = chunk_rows(others - first);
     __syncthreads();
-    (OWNS_KEYS ? queries : keys).stage_with(OWNS_KEYS ? grads : values, scorers, carriers, first, count);
+    (OWNS_KEYS ? queries : keys)
+        .stage_with(OWNS_KEYS ? grads : values, scorers, carriers, first, count);
     if (OWNS_KEYS || first == 0) { /* two threads a query: its log-sum, and dout . out */
       int query = (OWNS_KEYS ? first : blockIdx.y * CHUNK) + threadIdx.x / 2;
       float along = 0;
@@ -151,7 +153,8 @@ __device__ static void gradient_rows(const attention &a, const matrix &dout, con
         EACH_OF_OCTET(j) along += g[j] * o[j];
       }
       along = across_lanes(along, plus(), 1, 2);
-      float log_sum = query < a.queries ? a.log_sums[(int64_t)blockIdx.x * a.queries + query] : INFINITY;
+      float log_sum =
+          query < a.queries ? a.log_sums[(int64_t)blockIdx.x * a.queries + query] : INFINITY;
       if (threadIdx.x % 2 == 0) of_query[threadIdx.x / 2] = make_float2(log_sum, along);
     }
     __syncthreads();

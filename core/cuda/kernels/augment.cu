@@ -1,5 +1,5 @@
-/* Views of images, the same to the last bit as the CPU's. A block takes an image from its crop until
- * it is scaled, going back and forth between two buffers. */
+/* Views of images, the same to the last bit as the CPU's. A block takes an image from its crop
+ * until it is scaled, going back and forth between two buffers. */
 #include "kernels/augment.h"
 
 #include "cuda/kernels/kernels.cuh"
@@ -11,7 +11,9 @@ struct canvas {
   int height, width, channels;
   uint8_t *pixels, *spare;
 
-  __device__ uint8_t at(int x, int y, int c) const { return pixels[(y * width + x) * channels + c]; }
+  __device__ uint8_t at(int x, int y, int c) const {
+    return pixels[(y * width + x) * channels + c];
+  }
 
   /* Runs use(x, y, c) for the thread's samples. */
   template <class Use> __device__ void for_samples(Use use) const {
@@ -22,7 +24,8 @@ struct canvas {
   /* Replaces each sample with value_at(x, y, c). */
   template <class Value> __device__ void paint(Value value_at) {
     uint8_t *next = spare;
-    for_samples([&](int x, int y, int c) { next[(y * width + x) * channels + c] = value_at(x, y, c); });
+    for_samples(
+        [&](int x, int y, int c) { next[(y * width + x) * channels + c] = value_at(x, y, c); });
     __syncthreads();
     spare = pixels, pixels = next;
   }
@@ -82,7 +85,9 @@ __device__ static uint8_t smooth_at(const canvas &image, int x, int y, int c) {
 __device__ static void operate(canvas &image, hm_operation operation, float u) {
   auto fade = [&](auto dull_at) {
     uint16_t factor = hm_enhance_factor(u);
-    image.paint([&](int x, int y, int c) { return hm_enhance(dull_at(x, y, c), image.at(x, y, c), factor); });
+    image.paint([&](int x, int y, int c) {
+      return hm_enhance(dull_at(x, y, c), image.at(x, y, c), factor);
+    });
   };
   int bits = hm_posterize_bits(u), threshold = hm_solarize_threshold(u);
   switch (operation) {
@@ -99,7 +104,8 @@ __device__ static void operate(canvas &image, hm_operation operation, float u) {
   case HM_POSTERIZE:
     return image.paint([&](int x, int y, int c) { return hm_posterize(image.at(x, y, c), bits); });
   case HM_SOLARIZE:
-    return image.paint([&](int x, int y, int c) { return hm_solarize(image.at(x, y, c), threshold); });
+    return image.paint(
+        [&](int x, int y, int c) { return hm_solarize(image.at(x, y, c), threshold); });
   default:
     hm_warp warp = hm_warp_of(operation, u, image.height, image.width);
     image.paint([&](int x, int y, int c) {

@@ -20,7 +20,8 @@ static bool fill_table(const hm_call *call, channel_norm norm, matrix x) {
   auto finish = [=] __device__(int64_t c, const float *sums) {
     float mean = running[c], variance = running[x.width + c];
     if (norm.training) {
-      float own_mean = x.get(0, c) + sums[0] / n, squares = hm_relu(sums[1] - sums[0] * (sums[0] / n));
+      float own_mean = x.get(0, c) + sums[0] / n,
+            squares = hm_relu(sums[1] - sums[0] * (sums[0] / n));
       if (momentum > 0) {
         running[c] += momentum * (own_mean - mean);
         running[x.width + c] += momentum * (squares / fmaxf(n - 1, 1) - variance);
@@ -52,7 +53,8 @@ struct octet_norm {
 };
 
 bool normalise_channels(const hm_call *call, channel_norm norm, matrix x, matrix y) {
-  return fill_table(call, norm, x) && down_columns(y.rows, y.width, [=] __device__(column_walk walk) {
+  return fill_table(call, norm, x) &&
+         down_columns(y.rows, y.width, [=] __device__(column_walk walk) {
            octet_norm own(norm, walk.column);
            read_along<4>(walk, x, {}, [&](int64_t row, octet value, octet) {
              EACH_OF_OCTET(j) value[j] = own.gated(j, value[j], own.linear(j, value[j]));
@@ -118,4 +120,4 @@ static bool batch_norm_backward(hm_call *call) {
 }
 
 const hm_kernel batch_norm_kernels[] = {
-    {"batch_norm", batch_norm, batch_norm_backward, nullptr, true}, {}};
+    {"batch_norm", batch_norm, batch_norm_backward}, {}};

@@ -14,17 +14,16 @@ static bool table_gradient(const hm_call *call, int codes_input, const float *gr
   float *dtable = floats(call->grad_in[codes_input + 1]);
   int64_t columns = codes->size[1], width = table->size[1];
   indices code = INDICES("code", call, codes, table->size[0]);
-  return !dtable ||
-         gather_sent<float, plus>(
-             call, hm_count(codes), table->size[0], width,
-             [=] __device__(int64_t i) { return code[i]; },
-             [=] __device__(int64_t i, int64_t d) {
-               int64_t row = quotient(i, columns);
-               return grad[row * row_stride + (i - row * columns) * column_stride + d];
-             },
-             [=] __device__(int64_t place, int64_t d, float total) {
-               dtable[place * width + d] = total;
-             });
+  return !dtable || gather_sent<float, plus>(
+                        call, hm_count(codes), table->size[0], width,
+                        [=] __device__(int64_t i) { return code[i]; },
+                        [=] __device__(int64_t i, int64_t d) {
+                          int64_t row = quotient(i, columns);
+                          return grad[row * row_stride + (i - row * columns) * column_stride + d];
+                        },
+                        [=] __device__(int64_t place, int64_t d, float total) {
+                          dtable[place * width + d] = total;
+                        });
 }
 
 static bool embedding_sum(hm_call *call) {
@@ -49,7 +48,8 @@ static bool embedding_sum_backward(hm_call *call) {
   int64_t count = hm_count(call->grad);
   float *dx = call->grad_in[0] ? floats(call->grad_in[0]) : scratch<float>(call, count);
   bool relu = call->attr[0];
-  return for_each(count, [=] __device__(int64_t at) { dx[at] = !relu || out[at] > 0 ? grad[at] : 0; }) &&
+  return for_each(count,
+                  [=] __device__(int64_t at) { dx[at] = !relu || out[at] > 0 ? grad[at] : 0; }) &&
          table_gradient(call, 1, dx, call->out->size[1], 0);
 }
 
@@ -94,7 +94,9 @@ static bool column_tokens_backward(hm_call *call) {
       float number = numeric ? numbers[row * n + token - 1] : 0;
       float absence = numeric && missing ? missing[row * n + token - 1] : 0;
       octet g = grad.load(row * tokens + token, walk.column - token * padded);
-      EACH_OF_OCTET(j) sums[0][j] += g[j], sums[1][j] += g[j] * number, sums[2][j] += g[j] * absence;
+      EACH_OF_OCTET(j)
+      sums[0][j] += g[j],
+          sums[1][j] += g[j] * number, sums[2][j] += g[j] * absence;
     }
   };
   auto finish = [=] __device__(int64_t column, const float *sums) {

@@ -168,8 +168,10 @@ static bool max_pool2d_backward(hm_call *call) {
     sample s(i, p.height, p.width, p.channels);
     int down = s.y + p.padding, across = s.x + p.padding;
     float total = 0;
-    for (int y = min(down / p.stride, p.out_height - 1); y >= 0 && y * p.stride + p.kernel > down; y--)
-      for (int x = min(across / p.stride, p.out_width - 1); x >= 0 && x * p.stride + p.kernel > across; x--) {
+    for (int y = min(down / p.stride, p.out_height - 1); y >= 0 && y * p.stride + p.kernel > down;
+         y--)
+      for (int x = min(across / p.stride, p.out_width - 1);
+           x >= 0 && x * p.stride + p.kernel > across; x--) {
         int64_t at = ((s.image * p.out_height + y) * p.out_width + x) * p.channels + s.channel;
         if (p.winners[at] == s.y * p.width + s.x) total += grad[at];
       }
@@ -178,7 +180,7 @@ static bool max_pool2d_backward(hm_call *call) {
 }
 
 const hm_kernel convolution_kernels[] = {
-    {"conv2d", conv2d, conv2d_backward, conv2d_accepts, true},
+    {"conv2d", conv2d, conv2d_backward, conv2d_accepts},
     {"max_pool2d", max_pool2d, max_pool2d_backward},
     {},
 };

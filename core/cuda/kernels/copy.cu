@@ -12,7 +12,9 @@ static bool copy(hm_call *call) {
     return map_elements<uint32_t, 2>(
         call->out, both,
         [=] __device__(const int64_t *at) { return load_bits(from, bytes, at[0]); },
-        [=] __device__(int64_t, const int64_t *at, uint32_t x) { store_bits(to, bytes, at[1], x); });
+        [=] __device__(int64_t, const int64_t *at, uint32_t x) {
+          store_bits(to, bytes, at[1], x);
+        });
   return map_elements<double, 2>(
       call->out, both,
       [=] __device__(const int64_t *at) { return hm_load(from, from_type, at[0]); },
@@ -65,6 +67,11 @@ static bool cat(hm_call *call) {
 }
 
 const hm_kernel copy_kernels[] = {
-    {"cast", copy}, {"copy", copy}, {"to_index", to_index}, {"fill", fill}, {"arange", arange},
-    {"cat", cat},   {},
+    {"cast", copy},
+    {"copy", copy},
+    {"to_index", to_index},
+    {"fill", fill},
+    {"arange", arange},
+    {"cat", cat},
+    {},
 };

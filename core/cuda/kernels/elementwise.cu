@@ -30,7 +30,9 @@ static bool unary(const hm_call *call, operation op) {
   float *out = floats(call->out);
   return map_elements<float, 1>(
       call->out, call->in, [=] __device__(const int64_t *at) { return x[at[0]]; },
-      [=] __device__(int64_t i, const int64_t *, float value) { out[i] = unary_result(op, value); });
+      [=] __device__(int64_t i, const int64_t *, float value) {
+        out[i] = unary_result(op, value);
+      });
 }
 
 /* Operands are 4 bytes, whichever their type. */
@@ -82,7 +84,7 @@ template <operation OP> static bool apply(hm_call *call) {
   return OP == add_op ? add(call) : call->inputs == 1 ? unary(call, OP) : binary(call, OP);
 }
 
-#define ENTRY(op, expression) {#op, apply<op##_op>, nullptr, nullptr, op##_op == add_op},
+#define ENTRY(op, expression) {#op, apply<op##_op>},
 const hm_kernel elementwise_kernels[] = {
     {"where", where},
     HM_UNARY_OPS(ENTRY) HM_ARITHMETIC_OPS(ENTRY) HM_COMPARISON_OPS(ENTRY){},

@@ -3,8 +3,8 @@
 #include "cuda/sort.cuh"
 
 /* Item i sends term(i, 0), ..., term(i, run - 1) to place_of(i), or nowhere if that is negative.
- * Calls finish(place, j, total) for each of the run's elements in each place, where `total` merges 0
- * with what was sent there. */
+ * Calls finish(place, j, total) for each of the run's elements in each place, where `total` merges
+ * 0 with what was sent there. */
 template <class T, class Merge, class Place, class Term, class Finish>
 bool gather_sent(const hm_call *call, int64_t items, int64_t places, int64_t run, Place place_of,
                  Term term, Finish finish) {

@@ -49,7 +49,9 @@ struct search {
 };
 
 /* A lane's candidates are two runs of four, so that a warp's loads touch each bank once. */
-__device__ static int candidate_of(int c) { return c / 4 * (CANDIDATES / 2) + lane_number() * 4 + c % 4; }
+__device__ static int candidate_of(int c) {
+  return c / 4 * (CANDIDATES / 2) + lane_number() * 4 + c % 4;
+}
 
 __device__ static void score_group(const search &s, int64_t first, octet (&scores)[OCTET]) {
   __shared__ __align__(16) float queries[DEPTH][QUERIES], candidates[DEPTH][CANDIDATES];
@@ -89,7 +91,8 @@ __device__ static void search_all(const search &s) {
         int64_t row = first + candidate_of(c);
         bool better = scores[q][c] > worst[q] && row < s.rows && row != top + q;
         if (__ballot_sync(WHOLE_WARP, better))
-          worst[q] = insert(s.lists + (top + q) * s.k, s.k, better ? entry_of(scores[q][c], row) : 0);
+          worst[q] =
+              insert(s.lists + (top + q) * s.k, s.k, better ? entry_of(scores[q][c], row) : 0);
       }
     }
     first += s.hop * CANDIDATES;
@@ -107,7 +110,13 @@ static bool knn(hm_call *call) {
   int64_t groups = padded / CANDIDATES, hop = (int64_t)(0.618 * (double)groups);
   while (std::gcd(hop, groups) != 1) hop++;
   float *columns = scratch<float>(call, depth * padded);
-  search s = {columns, rows, padded, depth, hop, (int)k, scratch<uint64_t>(call, rows * k),
+  search s = {columns,
+              rows,
+              padded,
+              depth,
+              hop,
+              (int)k,
+              scratch<uint64_t>(call, rows * k),
               integers(call->out)};
   objection unfit(call, "row %.0f is not finite, or is too long to multiply");
   for_each(padded, [=] __device__(int64_t row) {

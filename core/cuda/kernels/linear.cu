@@ -69,7 +69,9 @@ struct vectors {
   __device__ void stage(float (*tile)[SIDE + 4], int from, int first, int length) const {
     float x[SIDE], slope[SIDE];
     auto vector_of = [&](int j) { return along == 1 ? j : (int)threadIdx.x % SIDE; };
-    auto depth_of = [&](int j) { return (int)(along == 1 ? threadIdx.x : threadIdx.x / SIDE + SIDE * j); };
+    auto depth_of = [&](int j) {
+      return (int)(along == 1 ? threadIdx.x : threadIdx.x / SIDE + SIDE * j);
+    };
     UNROLLED for (int j = 0; j < SIDE; j++) {
       bool inside = from + vector_of(j) < count && depth_of(j) < length;
       int64_t at = (int64_t)(from + vector_of(j)) * across + (int64_t)(first + depth_of(j)) * along;
@@ -80,8 +82,8 @@ struct vectors {
   }
 };
 
-/* The block computes a tile of a_i . b_j, with its warps sharing out the depth, and each thread gets
- * one. Tiles are numbered along rows of `columns` of b. */
+/* The block computes a tile of a_i . b_j, with its warps sharing out the depth, and each thread
+ * gets one. Tiles are numbered along rows of `columns` of b. */
 struct dot_product {
   int i, j;
   float value;
@@ -111,7 +113,9 @@ __device__ static dot_product dot_tile(vectors a, vectors b, int depth, int tile
   return {top + i, left + j, total};
 }
 
-static unsigned tiles_for(int64_t m, int64_t n) { return blocks_for(m, SIDE) * blocks_for(n, SIDE); }
+static unsigned tiles_for(int64_t m, int64_t n) {
+  return blocks_for(m, SIDE) * blocks_for(n, SIDE);
+}
 
 /* ---- linear ---- */
 
@@ -179,8 +183,9 @@ static bool linear_backward(hm_call *call) {
   if (l.is_small()) return small_backward(call, l);
   matrix dy = l.slopes ? scratch_matrix(call, l.rows, l.outputs) : matrix_of(call->grad);
   const float *grad = floats(call->grad);
-  return for_each(l.slopes ? hm_count(call->grad) : 0,
-                  [=] __device__(int64_t at) { ((float *)dy.data)[at] = grad[at] * l.slopes[at]; }) &&
+  return for_each(
+             l.slopes ? hm_count(call->grad) : 0,
+             [=] __device__(int64_t at) { ((float *)dy.data)[at] = grad[at] * l.slopes[at]; }) &&
          input_gradient(call, dy, l.weight, matrix_of(call->grad_in[0])) &&
          weight_gradient(call, dy, l.x, matrix_of(call->grad_in[1])) &&
          sum_rows(call, dy, floats(call->grad_in[2]));

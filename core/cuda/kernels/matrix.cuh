@@ -90,7 +90,8 @@ inline matrix result_matrix(hm_tensor *x, bool narrow) {
   return matrix_of(x);
 }
 
-inline matrix scratch_matrix(const hm_call *call, int64_t rows, int64_t width, bool narrow = false) {
+inline matrix scratch_matrix(const hm_call *call, int64_t rows, int64_t width,
+                             bool narrow = false) {
   return matrix_at(hm_scratch(call, rows * width * (narrow ? 2 : 4)), rows, width, narrow);
 }
 

@@ -75,7 +75,8 @@ bool sum_parameters(const hm_call *call, const parameter_sums &sums) {
   int64_t rows = 0;
   for (int i = 0; i < MOST_SUMS; i++) {
     const parameter_sum &sum = sums.of[i];
-    list.start[i + 1] = list.start[i] + (sum.dbias || sum.dgain ? round_up(sum.dy.width, STRIP) : 0);
+    list.start[i + 1] =
+        list.start[i] + (sum.dbias || sum.dgain ? round_up(sum.dy.width, STRIP) : 0);
     rows = hm_max(rows, sum.dy.rows);
   }
   auto add = [=] __device__(column_walk walk, octet * totals) {
@@ -88,7 +89,9 @@ bool sum_parameters(const hm_call *call, const parameter_sums &sums) {
     for (int64_t row = walk.first; row < sum.dy.rows; row += walk.step) {
       float2 moments = sum.norm.moments[row];
       octet x = sum.norm.x.load(row, walk.column), dy = sum.dy.load(row, walk.column);
-      EACH_OF_OCTET(j) totals[0][j] += dy[j], totals[1][j] += dy[j] * (x[j] - moments.x) * moments.y;
+      EACH_OF_OCTET(j)
+      totals[0][j] += dy[j],
+          totals[1][j] += dy[j] * (x[j] - moments.x) * moments.y;
     }
   };
   auto finish = [=] __device__(int64_t column, const float *totals) {

@@ -26,8 +26,12 @@ struct graph {
 
 static graph connect(const hm_call *call) {
   int64_t rows = call->out->size[0], k = call->in[2]->size[1];
-  graph g = {rows, k, scratch<edge>(call, rows * k), scratch<edge>(call, rows * k),
-             scratch<int32_t>(call, rows + 1), scratch<float>(call, rows)};
+  graph g = {rows,
+             k,
+             scratch<edge>(call, rows * k),
+             scratch<edge>(call, rows * k),
+             scratch<int32_t>(call, rows + 1),
+             scratch<float>(call, rows)};
   matrix z = matrix_of(call->in[1]);
   indices neighbours = INDICES("neighbour", call, call->in[2], rows);
   float power = (float)call->attr[1];

@@ -53,7 +53,8 @@ static bool swap_noise(hm_call *call) {
   double p = call->attr[HM_STREAM_ATTRS];
   return draw<1>(call, [=] __device__(int64_t i, const uint32_t *word) {
     int64_t row = quotient(i, columns), own = rows[row];
-    out[i] = own < 0 ? 0 : table[(hm_swap_source((int32_t)own, *word, p, height) - row) * columns + i];
+    out[i] =
+        own < 0 ? 0 : table[(hm_swap_source((int32_t)own, *word, p, height) - row) * columns + i];
   });
 }
 
@@ -68,6 +69,11 @@ static bool shuffle(hm_call *call) {
 }
 
 const hm_kernel random_kernels[] = {
-    {"uniform", uniform}, {"normal", normal},         {"randint", randint}, {"shuffle", shuffle},
-    {"dropout", dropout}, {"swap_noise", swap_noise}, {},
+    {"uniform", uniform},
+    {"normal", normal},
+    {"randint", randint},
+    {"shuffle", shuffle},
+    {"dropout", dropout},
+    {"swap_noise", swap_noise},
+    {},
 };

@@ -65,7 +65,8 @@ static bool cross_entropy_backward(hm_call *call) {
   return for_each(hm_count(call->in[0]), [=] __device__(int64_t at) {
     int64_t row = quotient(at, classes);
     float is_label = at - row * classes + 1 == labels[row] ? 1 : 0;
-    dx[at] = labels[row] ? grad[row] * (hm_exp_negative(saved[row].log_share(x[at])) - is_label) : 0;
+    dx[at] =
+        labels[row] ? grad[row] * (hm_exp_negative(saved[row].log_share(x[at])) - is_label) : 0;
   });
 }
 

@@ -30,7 +30,8 @@ static bool sparse_sum(hm_call *call) {
     span entries = rows[row];
     float total = 0;
     if (!columns.data) {
-      _Pragma("unroll 8") for (int e = entries.first; e < entries.end; e++) total += feature[e * width];
+      _Pragma("unroll 8") for (int e = entries.first; e < entries.end; e++) total +=
+          feature[e * width];
     } else {
       for (int e = entries.first; e < entries.end; e++) {
         int64_t column = columns[e];
@@ -58,4 +59,5 @@ static bool sparse_spread(hm_call *call) {
              [=] __device__(int64_t row, int64_t j, float total) { out.set(row, j, total); });
 }
 
-const hm_kernel sparse_kernels[] = {{"sparse_sum", sparse_sum}, {"sparse_spread", sparse_spread}, {}};
+const hm_kernel sparse_kernels[] = {
+    {"sparse_sum", sparse_sum}, {"sparse_spread", sparse_spread}, {}};
