@@ -14,6 +14,7 @@ cp "$build/bin/halfmoon" "$bundle/bin"
 cp "$build"/lib/*.so "$bundle/lib"
 strip --strip-debug "$bundle"/bin/* "$bundle"/lib/*
 cp -RL "$build/share" tests docs README.md LICENSE "$bundle"
+rm -r "$bundle/tests/emulation"
 cp tests/gpu/launcher.sh "$bundle/halfmoon"
 cp tests/gpu/gpu-check.sh "$bundle/gpu-check"
 
