@@ -2,6 +2,7 @@
 local create = require("halfmoon.engine.create")
 local errors = require("halfmoon.engine.errors")
 local handles = require("halfmoon.engine.handles")
+local later = require("halfmoon.engine.later")
 local ops = require("halfmoon.engine.ops")
 local random = require("halfmoon.engine.random")
 local Tensor = require("halfmoon.engine.tensor.basic")
@@ -15,7 +16,7 @@ local constructors = {}
 function constructors.tensor(values, dtype)
   if handles.is_tensor(values) then
     ---@cast values hm.Tensor
-    return create.zeros(values:size(), dtype or values.dtype):copy_(values:detach())
+    return create.unfilled(values:size(), dtype or values.dtype):copy_(values:detach())
   end
   return create.tensor(values --[[@as table]], dtype)
 end
@@ -29,7 +30,7 @@ end
 ---@param ... integer|integer[]|hm.Dtype
 ---@return hm.Tensor
 function constructors.ones(...)
-  return ops.fill_(constructors.zeros(...), 1)
+  return ops.fill_(create.unfilled(create.read_shape(...)), 1)
 end
 
 ---@param shape integer[]|integer
@@ -38,20 +39,20 @@ end
 ---@return hm.Tensor
 function constructors.full(shape, value, dtype)
   dtype = dtype or (type(value) == "boolean" and "u8" or "f32")
-  return create.zeros((create.read_shape(shape)), dtype):copy_(value)
+  return create.unfilled((create.read_shape(shape)), dtype):copy_(value)
 end
 
 ---@param like hm.Tensor
 ---@return hm.Tensor
 function constructors.zeros_like(like)
-  return create.zeros(Tensor.size(like), like.dtype)
+  return create.zeros(Tensor.size(like), like.dtype, like.device)
 end
 
 ---@param like hm.Tensor
 ---@param value hm.Operand
 ---@return hm.Tensor
 function constructors.full_like(like, value)
-  return constructors.zeros_like(like):copy_(value)
+  return create.unfilled(Tensor.size(like), like.dtype, like.device):copy_(value)
 end
 
 ---@param like hm.Tensor
@@ -88,7 +89,7 @@ function constructors.arange(first, last, step)
   end
   local count = math.max(math.floor((last - first) / step + 1e-9) + 1, 0)
   local whole = first % 1 == 0 and step % 1 == 0 and math.max(math.abs(first), math.abs(last)) < 2 ^ 31
-  return ops.arange_(create.zeros({ count }, whole and "i32" or "f32"), first, step)
+  return ops.arange_(create.unfilled({ count }, whole and "i32" or "f32"), first, step)
 end
 
 ---@param first number
@@ -99,7 +100,7 @@ function constructors.linspace(first, last, count)
   errors.expect("linspace: 'first'", first, "number")
   errors.expect("linspace: 'last'", last, "number")
   errors.expect_count("linspace: 'count'", count, 0)
-  return ops.arange_(create.zeros({ count }), first, (last - first) / math.max(count - 1, 1))
+  return ops.arange_(create.unfilled({ count }), first, (last - first) / math.max(count - 1, 1))
 end
 
 ---[...] -> [..., classes], f32. Label 0 gives a row of zeros.
@@ -111,9 +112,13 @@ function constructors.one_hot(labels, classes)
   local column = ops.unsqueeze(labels, -1)
   local hot = column:eq(constructors.arange(classes))
   local stray = hot:sum(-1, true):ne(column:bool())
-  if stray:any():item() == 1 then
-    errors.raise("one_hot: label %g is outside 0..%d", column[stray][1]:item(), classes)
-  end
+  local values = column:detach()
+  stray = stray:detach()
+  later.read(stray:sum(), function(strays)
+    if strays > 0 then
+      errors.raise("one_hot: label %g is outside 0..%d", values[stray][1]:item(), classes)
+    end
+  end)
   return hot:float()
 end
 

@@ -6,6 +6,7 @@ local handles = require("halfmoon.engine.handles")
 local names = require("halfmoon.engine.names")
 local settings = require("halfmoon.engine.settings")
 
+---@alias hm.Device "cpu"|"cuda"
 ---@alias hm.Dtype "f32"|"bf16"|"i32"|"u8"
 
 local create = { DTYPES = { f32 = C.HM_F32, bf16 = C.HM_BF16, i32 = C.HM_I32, u8 = C.HM_U8 } }
@@ -34,10 +35,12 @@ function create.read_shape(...)
   return shape, nil
 end
 
+---@param make function
 ---@param shape integer[]
 ---@param dtype? hm.Dtype
+---@param device? hm.Device
 ---@return hm.Tensor
-function create.zeros(shape, dtype)
+local function new(make, shape, dtype, device)
   if #shape > C.HM_MAX_DIMS then
     errors.raise("a tensor has at most %d dimensions, got %d", C.HM_MAX_DIMS, #shape)
   end
@@ -49,7 +52,24 @@ function create.zeros(shape, dtype)
     sizes[d - 1] = size
   end
   local code = names.pick("type", create.DTYPES, dtype or "f32")
-  return handles.own(C.hm_tensor_new(settings.device, code, #shape, sizes))
+  return handles.own(make(settings.DEVICES[device] or settings.device, code, #shape, sizes))
+end
+
+---@param shape integer[]
+---@param dtype? hm.Dtype
+---@param device? hm.Device the one in force by default
+---@return hm.Tensor
+function create.zeros(shape, dtype, device)
+  return new(C.hm_tensor_new, shape, dtype, device)
+end
+
+---As `zeros`, for a tensor whose every element is about to be written.
+---@param shape integer[]
+---@param dtype? hm.Dtype
+---@param device? hm.Device
+---@return hm.Tensor
+function create.unfilled(shape, dtype, device)
+  return new(C.hm_tensor_unfilled, shape, dtype, device)
 end
 
 local function flatten(value, shape, depth, out, at)
@@ -85,11 +105,12 @@ function create.tensor(values, dtype)
   if count > create.MOST_IN_TABLES then
     errors.raise("tensor: more than the limit of %d elements from lists", create.MOST_IN_TABLES)
   end
-  local tensor = create.zeros(shape, dtype or (type(first) == "boolean" and "u8" or "f32"))
+  local tensor = create.unfilled(shape, dtype or (type(first) == "boolean" and "u8" or "f32"), "cpu")
   local flat = ffi.new("double[?]", count)
   flatten(values, shape, 1, flat, 0)
   errors.check(C.hm_tensor_write(handles.pointer(tensor), flat))
-  return tensor
+  return settings.device == C.HM_CPU and tensor
+    or handles.own(C.hm_tensor_copy_to(handles.pointer(tensor), settings.device))
 end
 
 ---A tensor's elements as doubles, from index 0.

@@ -32,12 +32,15 @@ graph.VIEWS = {
   any = C.HM_ANY_GRAPH_VIEW,
 }
 
+local lent = {} -- keeps copies alive while C reads them
+
 ---@param graphs hm.GraphTensors
 ---@return ffi.cdata*
 local function borrowed(graphs)
   local struct = ffi.new("hm_graphs")
   for _, field in ipairs(graph.FIELDS) do
-    struct[field] = handles.pointer(graphs[field])
+    lent[field] = graphs[field].device ~= "cpu" and handles.on_host(graphs[field]) or nil
+    struct[field] = handles.pointer(lent[field] or graphs[field])
   end
   return struct
 end
@@ -90,7 +93,7 @@ end
 function graph.view(graphs, index, kind, strength, ...)
   local view = ffi.new("hm_graph_view", { names.pick("graph view", graph.VIEWS, kind), strength, ... })
   local result = ffi.new("hm_graphs")
-  errors.check(C.hm_graphs_view(borrowed(graphs), handles.pointer(index), view, result))
+  errors.check(C.hm_graphs_view(borrowed(graphs), handles.pointer(handles.on_host(index)), view, result))
   return owned(result)
 end
 
@@ -99,7 +102,7 @@ end
 ---@return hm.GraphTensors
 function graph.keep(graphs, mask)
   local result = ffi.new("hm_graphs")
-  errors.check(C.hm_graphs_keep(borrowed(graphs), handles.pointer(mask), result))
+  errors.check(C.hm_graphs_keep(borrowed(graphs), handles.pointer(handles.on_host(mask)), result))
   return owned(result)
 end
 

@@ -139,6 +139,15 @@ function handles.result(pointer)
   return tensor
 end
 
+---The tensor, or a copy of it on the CPU, for C functions that read its elements directly.
+---@param tensor hm.Tensor
+---@return hm.Tensor
+function handles.on_host(tensor)
+  local pointer = handles.pointer(tensor)
+  return C.hm_tensor_device(pointer) == C.HM_CPU and tensor
+    or handles.own(C.hm_tensor_copy_to(pointer, C.HM_CPU))
+end
+
 local function mark(kept, value)
   if handles.is_tensor(value) then
     kept[value.hm_slot] = handles.is_live(value) and value.hm_generation or kept[value.hm_slot]

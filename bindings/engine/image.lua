@@ -52,7 +52,7 @@ end
 ---@return string
 function Images.png(pixels)
   local size = ffi.new("size_t[1]")
-  local bytes = errors.check(C.hm_png_encode(handles.pointer(pixels), size))
+  local bytes = errors.check(C.hm_png_encode(handles.pointer(handles.on_host(pixels)), size))
   local file = ffi.string(bytes, size[0])
   ffi.C.free(bytes)
   return file
@@ -72,7 +72,9 @@ end
 ---@param file integer
 ---@param records hm.ImageRecords
 function Images:add_records(bundle, file, records)
-  errors.check(C.hm_images_add_records(self.handle, bundle.handle, file, ffi.new("hm_image_records", records)))
+  errors.check(
+    C.hm_images_add_records(self.handle, bundle.handle, file, ffi.new("hm_image_records", records))
+  )
 end
 
 ---@return integer
@@ -119,7 +121,7 @@ end
 ---@param channels integer
 ---@return hm.Tensor pixels u8 [B, side, side, channels]
 function Images:load(rows, side, channels)
-  return handles.result(C.hm_images_load(self.handle, handles.pointer(rows), side, channels))
+  return handles.result(C.hm_images_load(self.handle, handles.pointer(handles.on_host(rows)), side, channels))
 end
 
 ---Starts on other threads what the same call of `load` will want.
@@ -127,7 +129,7 @@ end
 ---@param side integer
 ---@param channels integer
 function Images:prefetch(rows, side, channels)
-  errors.check(C.hm_images_prefetch(self.handle, handles.pointer(rows), side, channels))
+  errors.check(C.hm_images_prefetch(self.handle, handles.pointer(handles.on_host(rows)), side, channels))
 end
 
 return Images

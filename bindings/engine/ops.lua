@@ -25,8 +25,11 @@ function helpers.input(value, partner, label)
   if is_tensor(value) then
     return value
   elseif type(value) == "number" then
-    local device = is_tensor(partner) and C.hm_tensor_device(pointer(partner)) or settings.device
-    return handles.own(C.hm_tensor_scalar(device, number_type(value, partner), value))
+    local dtype = number_type(value, partner)
+    return handles.own(
+      is_tensor(partner) and C.hm_tensor_constant(C.hm_tensor_device(pointer(partner)), dtype, value)
+        or C.hm_tensor_scalar(settings.device, dtype, value)
+    )
   elseif type(value) ~= "table" and type(value) ~= "boolean" then
     errors.raise("%s must be a tensor, got %s", label, type(value))
   end
@@ -92,7 +95,8 @@ local function source(name, inputs, attributes, in_place)
     parameters[#parameters + 1] = field.name
     local partner = "nil"
     for _, other in ipairs(inputs) do
-      if other ~= field and other.kind == field.kind and partner == "nil" then
+      local is_written = in_place and i == 1 -- so it cannot be a shared constant
+      if other ~= field and other.kind == field.kind and partner == "nil" and not is_written then
         partner = other.name
       end
     end

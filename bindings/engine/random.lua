@@ -58,14 +58,14 @@ end
 ---@param ... integer|integer[]|hm.Dtype
 ---@return hm.Tensor
 function random.rand(...)
-  return fill(ops.uniform_, create.zeros(create.read_shape(...)), 0)
+  return fill(ops.uniform_, create.unfilled(create.read_shape(...)), 0)
 end
 
 ---Standard normal.
 ---@param ... integer|integer[]|hm.Dtype
 ---@return hm.Tensor
 function random.randn(...)
-  return fill(ops.normal_, create.zeros(create.read_shape(...)), 0)
+  return fill(ops.normal_, create.unfilled(create.read_shape(...)), 0)
 end
 
 ---Whole numbers from `low` to `high`, both included.
@@ -83,16 +83,17 @@ function random.randint(low, high, shape)
   elseif not (low <= high and low > -2 ^ 31 and high < 2 ^ 31) then
     errors.raise("randint: needs bounds in rising order that fit in i32, got %.0f and %.0f", low, high)
   end
-  return fill(ops.randint_, create.zeros(shape, "i32"), 0, high - low + 1):add_(low - 1)
+  return fill(ops.randint_, create.unfilled(shape, "i32"), 0, high - low + 1):add_(low - 1)
 end
 
 ---`count` entries, after the first `skipped`, of an endless series of permutations of 1..n.
 ---@param n integer
 ---@param count integer
 ---@param skipped integer
+---@param device? hm.Device
 ---@return hm.Tensor
-function random.shuffled(n, count, skipped)
-  return fill(ops.shuffle_, create.zeros({ count or false }, "i32"), skipped, n)
+function random.shuffled(n, count, skipped, device)
+  return fill(ops.shuffle_, create.unfilled({ count or false }, "i32", device), skipped, n)
 end
 
 ---@param n integer

@@ -2,6 +2,7 @@
 local ffi = require("ffi")
 local C = require("halfmoon.engine.library")
 local errors = require("halfmoon.engine.errors")
+local host = require("halfmoon.host")
 local names = require("halfmoon.engine.names")
 
 ---@class hm.Hardware
@@ -16,16 +17,38 @@ local settings = {
   chosen = {},
 }
 
+---@return hm.Device
+function settings.device_name()
+  return settings.device == C.HM_CPU and "cpu" or "cuda"
+end
+
 ---@return { device: string, precision: string, threads: integer, instructions: string }
 function settings.describe()
   local bf16 = C.hm_set_bf16(false)
   C.hm_set_bf16(bf16)
   return {
-    device = settings.device == C.HM_CPU and "cpu" or "cuda",
+    device = settings.device_name(),
     precision = bf16 and "bf16" or "f32",
     threads = C.hm_threads(),
     instructions = ffi.string(C.hm_device_describe(settings.device)),
   }
+end
+
+---@type integer?
+local automatic
+
+---The GPU if there is one. One that is there but cannot be used is reported, once.
+---@return integer
+local function automatic_device()
+  if not automatic then
+    automatic = C.hm_device_available(C.HM_CUDA) and C.HM_CUDA or C.HM_CPU
+    local problem = automatic == C.HM_CPU and ffi.string(C.hm_error())
+    if problem and not (problem:find("^no NVIDIA driver") or problem:find("no CUDA%-capable device")) then
+      local is_idle = not problem:find("^this build") or host.inspect("/dev/nvidiactl")
+      io.stderr:write(is_idle and ("Using the CPU, not the GPU: %s.\n"):format(problem) or "")
+    end
+  end
+  return automatic
 end
 
 ---@param wanted hm.Hardware
@@ -35,8 +58,8 @@ local function apply(wanted)
     errors.wrong_call("'threads' must be a whole number from 0 to 256, got %s", tostring(threads))
   end
   if wanted.device then
-    local best = C.hm_device_available(C.HM_CUDA) and C.HM_CUDA or C.HM_CPU
-    local device = names.pick("device", { auto = best, cpu = C.HM_CPU, cuda = C.HM_CUDA }, wanted.device)
+    local device = names.pick("device", { auto = "auto", cpu = C.HM_CPU, cuda = C.HM_CUDA }, wanted.device)
+    device = device == "auto" and automatic_device() or device
     errors.check(C.hm_device_available(device))
     settings.device = device
   end
@@ -63,6 +86,18 @@ function settings.configure(wanted)
     settings.chosen[key] = value
   end
   return settings.describe()
+end
+
+---Calls `body(...)` with constructors on the CPU.
+---@param body function
+---@param ... any
+---@return any ...
+function settings.on_host(body, ...)
+  local previous = settings.device
+  settings.device = C.HM_CPU
+  return errors.finally(function()
+    settings.device = previous
+  end, nil, body, ...)
 end
 
 ---Calls `body(...)` under the given settings.

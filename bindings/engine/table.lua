@@ -111,7 +111,9 @@ function TableFile:encode(training, encoding)
   ---@type any
   local features = ffi.new("hm_table_features")
   local c_encoding = ffi.new("hm_table_encoding", encoding)
-  errors.check(C.hm_table_encode(self.handle, handles.pointer(training), c_encoding, features))
+  errors.check(
+    C.hm_table_encode(self.handle, handles.pointer(handles.on_host(training)), c_encoding, features)
+  )
   local rows = { numbers = handles.own(features.numbers), codes = handles.own(features.codes) }
   rows.missing = features.missing ~= nil and handles.own(features.missing) or nil
   return rows, features.vocabulary

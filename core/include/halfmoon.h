@@ -33,6 +33,8 @@ bool hm_device_available(hm_device device);
 /* The hardware path in use, such as "avx512-bf16". */
 const char *hm_device_describe(hm_device device);
 bool hm_device_prefers_bf16(hm_device device);
+/* The bytes that it has in all. */
+double hm_device_memory(hm_device device);
 bool hm_device_synchronise(hm_device device);
 
 /* Results do not depend on the number of threads. 0 asks for one per core. */
@@ -56,6 +58,10 @@ typedef struct hm_tensor hm_tensor;
 /* Filled with zeros. */
 hm_tensor *hm_tensor_new(hm_device device, hm_dtype dtype, int dims, const int64_t *size);
 hm_tensor *hm_tensor_scalar(hm_device device, hm_dtype dtype, double value);
+/* Not filled, for an op that writes every element. */
+hm_tensor *hm_tensor_unfilled(hm_device device, hm_dtype dtype, int dims, const int64_t *size);
+/* A scalar that must never be written to, since a GPU keeps recent ones to save a launch. */
+hm_tensor *hm_tensor_constant(hm_device device, hm_dtype dtype, double value);
 hm_tensor *hm_tensor_retain(hm_tensor *tensor);
 void hm_tensor_release(hm_tensor *tensor);
 

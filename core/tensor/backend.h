@@ -17,6 +17,7 @@ typedef struct {
 typedef struct {
   const char *description;
   bool prefers_bf16;
+  size_t memory_bytes; /* a GPU's */
   void *(*allocate)(size_t bytes);
   void (*free)(void *data);
   bool (*upload)(void *device, const void *host, size_t bytes);

@@ -64,6 +64,11 @@ bool hm_device_prefers_bf16(hm_device device) {
   return hm_device_available(device) && hm_backend_of(device)->prefers_bf16;
 }
 
+double hm_device_memory(hm_device device) {
+  if (device == HM_CPU) return (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGE_SIZE);
+  return hm_device_available(device) ? (double)hm_backend_of(device)->memory_bytes : 0;
+}
+
 bool hm_device_synchronise(hm_device device) {
   return hm_device_available(device) && hm_backend_of(device)->synchronise();
 }

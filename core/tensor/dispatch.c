@@ -59,10 +59,7 @@ static bool read_inputs(hm_call *call, const hm_arguments *arguments) {
     hm_tensor *input = call->in[i] = arguments->in[i];
     if (!input && !signature->optional[i]) return fail_argument(call->op->inputs, i, "is missing");
     if (!input) continue;
-    if (i == 0) call->device = input->device;
-    if (input->device != call->device)
-      return HM_FAIL("inputs are on both %s and %s", hm_device_name(call->device),
-                     hm_device_name(input->device));
+    if (input->device != HM_CPU) call->device = input->device;
     if (signature->input_kind[i] == 'w' && (input->dtype != HM_F32 || !hm_is_contiguous(input)))
       return fail_argument(call->op->inputs, i, "must be a contiguous f32 tensor");
     call->inputs = i + 1;
@@ -78,8 +75,24 @@ static hm_dtype shared_dtype(const hm_arguments *arguments, const char *kinds, i
   return dtype;
 }
 
-static hm_tensor *converted(const hm_arguments *arguments, const char *kinds, int i) {
-  hm_tensor *input = arguments->in[i];
+static hm_tensor *zero_like(const hm_tensor *input) {
+  return hm_temporary(hm_tensor_constant(input->device, input->dtype, 0));
+}
+
+/* An input on another device is copied over, unless that would lose a change or a gradient. */
+static hm_tensor *on_device(const hm_call *call, hm_tensor *input, char kind) {
+  if (input->device == call->device) return input;
+  if (kind != 'w' && !(input->node && hm_grad_enabled()))
+    return hm_temporary(hm_tensor_copy_to(input, call->device));
+  hm_record_error("inputs are on both cpu and cuda, and a parameter cannot move; make it in the "
+                  "run's `init`, or use :detach():to(device)");
+  return NULL;
+}
+
+static hm_tensor *converted(const hm_call *call, const hm_arguments *arguments, const char *kinds,
+                            int i) {
+  hm_tensor *input = on_device(call, arguments->in[i], kinds[i]);
+  if (!input) return NULL;
   hm_dtype dtype = input->dtype;
   switch (kinds[i]) {
   case 'f': dtype = HM_F32; break;
@@ -87,18 +100,21 @@ static hm_tensor *converted(const hm_arguments *arguments, const char *kinds, in
   case 'n': dtype = shared_dtype(arguments, kinds, i) == HM_I32 ? HM_I32 : HM_F32; break;
   case 'i': return dtype == HM_I32 ? input : HM_OP("to_index", .in = {input});
   case 'w': return input->node && hm_grad_enabled() ? hm_temporary(hm_tensor_alias(input)) : input;
-  case 'm': return dtype == HM_U8 ? input : HM_OP("ne", .in = {input, hm_full(input, 0)});
+  case 'm': return dtype == HM_U8 ? input : HM_OP("ne", .in = {input, zero_like(input)});
   default: break;
   }
   return dtype == input->dtype ? input : HM_OP("cast", .in = {input}, .attr = {dtype});
 }
 
-/* Fills in the call and the shape of its result. */
-static bool prepare(hm_call *call, const hm_arguments *arguments, hm_tensor *shape) {
+/* Fills in the call and the shape of its result. It runs where `target` is, if there is one, and
+ * otherwise on the GPU if any input is there. */
+static bool prepare(hm_call *call, const hm_arguments *arguments, const hm_tensor *target,
+                    hm_tensor *shape) {
   if (!read_inputs(call, arguments) || !read_attrs(call, arguments)) return false;
+  if (target) call->device = target->device;
   const char *kinds = hm_signature_of(call->op)->input_kind;
   for (int i = 0; i < call->inputs; i++)
-    if (call->in[i] && !(call->in[i] = converted(arguments, kinds, i))) return false;
+    if (call->in[i] && !(call->in[i] = converted(call, arguments, kinds, i))) return false;
   call->bf16 = use_bf16;
   *shape = *call->in[0];
   return (!call->op->shape || call->op->shape(call, shape)) && hm_check_size(shape);
@@ -167,7 +183,7 @@ static hm_tensor *apply(const hm_op *op, const hm_arguments *arguments) {
   size_t scope = hm_scope_open();
   hm_call call = {.op = op};
   hm_tensor shape, *out = NULL;
-  if (prepare(&call, arguments, &shape))
+  if (prepare(&call, arguments, NULL, &shape))
     out = runs_composed(&call, &shape) ? op->composed(&call) : run(&call, &shape);
   if (out && out->dtype == HM_F32 && returns_bf16(&call, arguments))
     out = HM_OP("cast", .in = {out}, .attr = {HM_BF16});
@@ -205,7 +221,7 @@ static bool apply_inplace(const hm_op *op, const hm_arguments *arguments) {
   size_t scope = hm_scope_open();
   hm_call call = {.op = op};
   hm_tensor shape, *target = arguments->in[0];
-  bool ok = check_writable(arguments) && prepare(&call, arguments, &shape);
+  bool ok = check_writable(arguments) && prepare(&call, arguments, target, &shape);
   if (ok && !hm_same_shape(&shape, target))
     ok = HM_FAIL("a result of shape %s does not fit in %s", HM_SHAPE(&shape), HM_SHAPE(target));
   if (ok && shape.dtype == HM_F32 && (target->dtype == HM_I32 || target->dtype == HM_U8))

@@ -1,7 +1,6 @@
 /* The storage pool. Sizes are rounded up to four classes per doubling, and a released buffer waits
  * in its class for reuse, so a training step allocates nothing after the first. */
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "tensor/backend.h"
 
@@ -32,8 +31,7 @@ static int class_of(size_t bytes) {
 }
 
 static double memory_limit(void) {
-  if (limit_bytes < 0)
-    limit_bytes = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGE_SIZE);
+  if (limit_bytes < 0) limit_bytes = hm_device_memory(HM_CPU);
   return limit_bytes;
 }
 

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "tensor/autograd.h"
 
@@ -83,8 +84,7 @@ hm_tensor *hm_tensor_empty(const hm_tensor *shape) {
   return tensor;
 }
 
-static hm_tensor *filled(hm_device device, hm_dtype dtype, int dims, const int64_t *size,
-                         double value) {
+hm_tensor *hm_tensor_unfilled(hm_device device, hm_dtype dtype, int dims, const int64_t *size) {
   hm_clear_error();
   if (dims < 0 || dims > HM_MAX_DIMS || (unsigned)dtype >= HM_DTYPES) {
     hm_record_error("a tensor has a known type and at most %d dimensions, got %d", HM_MAX_DIMS,
@@ -93,8 +93,15 @@ static hm_tensor *filled(hm_device device, hm_dtype dtype, int dims, const int64
   }
   hm_tensor shape = {.device = device, .dtype = dtype, .dims = dims};
   for (int d = 0; d < dims; d++) shape.size[d] = size[d];
-  size_t scope = hm_scope_open();
-  return hm_scope_close_with(scope, hm_full(&shape, value));
+  return hm_tensor_empty(&shape);
+}
+
+static hm_tensor *filled(hm_device device, hm_dtype dtype, int dims, const int64_t *size,
+                         double value) {
+  hm_tensor *tensor = hm_tensor_unfilled(device, dtype, dims, size);
+  if (!tensor || HM_OP_INPLACE("fill", .in = {tensor}, .attr = {value})) return tensor;
+  hm_tensor_release(tensor);
+  return NULL;
 }
 
 hm_tensor *hm_tensor_new(hm_device device, hm_dtype dtype, int dims, const int64_t *size) {
@@ -103,6 +110,24 @@ hm_tensor *hm_tensor_new(hm_device device, hm_dtype dtype, int dims, const int64
 
 hm_tensor *hm_tensor_scalar(hm_device device, hm_dtype dtype, double value) {
   return filled(device, dtype, 0, NULL, value);
+}
+
+hm_tensor *hm_tensor_constant(hm_device device, hm_dtype dtype, double value) {
+  enum { BITS = 10 };
+  static struct {
+    uint64_t bits;
+    hm_tensor *tensor;
+  } kept[1 << BITS];
+  if (device == HM_CPU) return hm_tensor_scalar(device, dtype, value);
+  uint64_t bits;
+  memcpy(&bits, &value, sizeof bits);
+  uint64_t place = ((bits ^ bits >> 32) + dtype) * 0x9e3779b97f4a7c15 >> (64 - BITS);
+  if (!kept[place].tensor || kept[place].bits != bits || kept[place].tensor->dtype != dtype) {
+    hm_tensor_release(kept[place].tensor);
+    kept[place].tensor = hm_tensor_scalar(device, dtype, value);
+    kept[place].bits = bits;
+  }
+  return hm_tensor_retain(kept[place].tensor);
 }
 
 hm_tensor *hm_tensor_retain(hm_tensor *tensor) {

@@ -5,6 +5,7 @@ local errors = require("halfmoon.engine.errors")
 local joining = require("halfmoon.engine.tensor.shape")
 local ops = require("halfmoon.engine.ops")
 local random = require("halfmoon.engine.random")
+local settings = require("halfmoon.engine.settings")
 
 local NODES_AT_ONCE = 8192
 
@@ -46,13 +47,13 @@ end
 ---@param count integer
 ---@return hm.Graphs
 function Graphs:narrow(first, count)
-  return self:select(constructors.arange(count) + (first - 1))
+  return self:select(settings.on_host(constructors.arange, first, first + count - 1))
 end
 
 ---@param list hm.Graphs[]
 ---@return hm.Graphs
 function Graphs.join(list)
-  local one = constructors.ones(1, "i32")
+  local one = settings.on_host(constructors.ones, 1, "i32")
   local parts, nodes, arcs = { nodes = {}, starts = { one }, offsets = { one }, neighbours = {} }, 0, 0
   for i, graphs in ipairs(list) do
     parts.nodes[i], parts.neighbours[i] = graphs.nodes, graphs.neighbours + nodes
@@ -81,6 +82,17 @@ end
 ---@return hm.Graphs
 function Graphs:keep(mask)
   return Graphs.new(engine.keep(self, mask))
+end
+
+---Views and joins are made on the host, and a batch moves when it reaches the model.
+---@param device hm.Device
+---@return hm.Graphs
+function Graphs:uploaded(device)
+  local fields = {}
+  for _, field in ipairs(engine.FIELDS) do
+    fields[field] = self[field]:to(device)
+  end
+  return Graphs.new(fields)
 end
 
 ---@param offsets hm.Tensor

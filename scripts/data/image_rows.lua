@@ -75,6 +75,15 @@ function Stored.new(store, rows, scale, shift)
   return setmetatable(fields, Stored)
 end
 
+---@param device hm.Device
+---@return hm.StoredImages
+---@return hm.Device
+function Stored:resident(device)
+  local store = self.store:resident(device)
+  local place = store.held and store.held.device or "cpu"
+  return Stored.new(store, self.rows:to(place), self.scale:to(device), self.shift:to(device)), place
+end
+
 ---@return integer
 function Stored:count()
   return #self.rows
@@ -83,7 +92,7 @@ end
 ---@param index hm.Tensor
 ---@return hm.StoredImages
 function Stored:select(index)
-  return Stored.new(self.store, self.rows:index_select(1, index), self.scale, self.shift)
+  return Stored.new(self.store, self.rows:index_select(1, index:to(self.rows.device)), self.scale, self.shift)
 end
 
 ---Whether `prefetch` has anything to do.
@@ -117,10 +126,21 @@ end
 ---@return hm.ImageBatch
 function Stored:view(how)
   local draws = how and random.rand(#self.rows, FIXED_DRAWS + 2 * (how.operations or 0))
-  local images, places = self.store:find(self.rows)
+  local images, places = self.store:find(self.rows, self.scale.device)
   how = how or {}
   return batch(
-    ops.augment(images, places, self.scale, self.shift, draws, how.pad, how.flip, how.flip_vertical, how.cutout, how.left_out)
+    ops.augment(
+      images,
+      places,
+      self.scale,
+      self.shift,
+      draws,
+      how.pad,
+      how.flip,
+      how.flip_vertical,
+      how.cutout,
+      how.left_out
+    )
   )
 end
 

@@ -1,5 +1,8 @@
 -- A set's images at one size, as u8: decoded once and held, or decoded again for every batch.
+local C = require("halfmoon.engine.library")
 local constructors = require("halfmoon.engine.constructors")
+local options = require("halfmoon.util.options")
+local settings = require("halfmoon.engine.settings")
 
 local PIXELS_AT_ONCE = 256 * 32 * 32
 local STATISTICS_PIXELS, LEAST_STATISTICS_ROWS = 2 ^ 22, 256
@@ -10,6 +13,7 @@ local STATISTICS_PIXELS, LEAST_STATISTICS_ROWS = 2 ^ 22, 256
 ---@field channels integer
 ---@field at_once integer
 ---@field held? hm.Tensor u8 [N, side, side, channels]
+---@field twin? hm.ImageStore the same on a GPU
 local Store = {}
 Store.__index = Store
 
@@ -48,13 +52,27 @@ end
 
 ---As `pixels`, without a copy: some images, and where `rows` are among them.
 ---@param rows hm.Tensor
+---@param device hm.Device
 ---@return hm.Tensor pixels
 ---@return hm.Tensor places
-function Store:find(rows)
-  if self.held then
+function Store:find(rows, device)
+  if self.held and self.held.device == device then
     return self.held, rows
   end
-  return self:pixels(rows), constructors.arange(#rows)
+  return self:pixels(rows):to(device), constructors.arange(#rows)
+end
+
+---The store with its pixels on `device`, if they leave most of its memory free. Otherwise each batch is
+---sent over while the device works on earlier ones.
+---@param device hm.Device
+---@return hm.ImageStore
+function Store:resident(device)
+  local held = self.held
+  if not held or held.device == device or held:numel() > C.hm_device_memory(settings.DEVICES[device]) / 4 then
+    return self
+  end
+  self.twin = self.twin or setmetatable(options.merge(self, { held = held:to(device) }), Store)
+  return self.twin
 end
 
 ---Each channel's mean and deviation, over an evenly spaced sample of `rows`.
@@ -62,7 +80,8 @@ end
 ---@return hm.Tensor mean
 ---@return hm.Tensor deviation at least one level, so that a constant channel stays finite
 function Store:statistics(rows)
-  local count = math.min(#rows, math.max(math.floor(STATISTICS_PIXELS / self.side ^ 2), LEAST_STATISTICS_ROWS))
+  local count =
+    math.min(#rows, math.max(math.floor(STATISTICS_PIXELS / self.side ^ 2), LEAST_STATISTICS_ROWS))
   local sample = rows[constructors.arange(count) * math.floor(#rows / count)]
   local mean, square = 0, 0
   self:each_stretch(sample, function(pixels)

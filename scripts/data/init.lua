@@ -8,6 +8,7 @@ local names = require("halfmoon.engine.names")
 local options = require("halfmoon.util.options")
 local random = require("halfmoon.engine.random")
 local pool = require("halfmoon.data.pool")
+local settings = require("halfmoon.engine.settings")
 local split = require("halfmoon.data.split")
 local split_file = require("halfmoon.data.split_file")
 local views = require("halfmoon.data.views")
@@ -17,6 +18,8 @@ local views = require("halfmoon.data.views")
 ---@field count fun(self: hm.Rows): integer
 ---@field narrow fun(self: hm.Rows, first: integer, count: integer): hm.Rows
 ---@field select fun(self: hm.Rows, index: hm.Tensor): hm.Rows
+---@field resident? fun(self: hm.Rows, device: hm.Device): hm.Rows, hm.Device? a whole part, ready for a run on `device`, and where its indices belong if not there
+---@field uploaded? fun(self: hm.Rows, device: hm.Device): hm.Rows a batch that was made on the host
 ---@field join fun(list: hm.Rows[]): hm.Rows
 ---@field at_once? integer how many to evaluate in one pass
 
@@ -64,6 +67,7 @@ local views = require("halfmoon.data.views")
 ---@field metric "auroc"|"accuracy"
 ---@field input table what a model's `build` is told
 ---@field training hm.Rows the labelled rows, then the pool
+---@field index_device hm.Device where indices into `training` are used
 ---@field labelled integer
 ---@field unlabelled integer
 ---@field labels hm.Tensor of the labelled rows
@@ -165,9 +169,10 @@ end
 ---@return hm.Source
 function data.read(choice, quiet)
   if choice.descriptor.build then
-    return require("halfmoon.data.built")(choice)
+    return settings.on_host(require("halfmoon.data.built"), choice)
   end
-  local source = choice.modality.read(choice, choice.path and { choice.path } or locate(choice))
+  local source =
+    settings.on_host(choice.modality.read, choice, choice.path and { choice.path } or locate(choice))
   for _, remark in ipairs(quiet and {} or source.remarks) do
     io.stderr:write(remark, "\n")
   end
@@ -197,8 +202,8 @@ end
 ---@param source hm.Source
 ---@param config hm.Config
 ---@return hm.Data
----@return hm.Tensor hidden_labels of the pool; an out-of-class row has one more than the last class
-function data.prepare(source, config)
+---@return hm.Tensor hidden_labels
+local function divide(source, config)
   local chosen = config.data.options
   local task, truth = pool.without_last_classes(source, chosen.out_of_class, config.data.kind == "table")
   local parts = chosen.split ~= "" and split_file.read(chosen.split, task, config.labels)
@@ -223,6 +228,33 @@ function data.prepare(source, config)
     test = held_out(parts.test),
   }
   return setmetatable(prepared, Data), truth[parts.unlabelled]
+end
+
+---@param rows hm.Rows
+---@param device hm.Device
+---@return hm.Rows
+---@return hm.Device of its indices
+local function resident(rows, device)
+  if not rows.resident then
+    return rows, "cpu"
+  end
+  local moved, index_device = rows:resident(device)
+  return moved, index_device or device
+end
+
+---Splits and encodes on the host, so every device gets the same data, and moves what can move.
+---@param source hm.Source
+---@param config hm.Config
+---@return hm.Data
+---@return hm.Tensor hidden_labels of the pool; an out-of-class row has one more than the last class
+function data.prepare(source, config)
+  local device, prepared, hidden_labels = settings.device_name(), settings.on_host(divide, source, config)
+  prepared.training, prepared.index_device = resident(prepared.training, device)
+  prepared.labels = prepared.labels:to(device)
+  for _, part in ipairs({ prepared.validation, prepared.test }) do
+    part.rows, part.labels = resident(part.rows, device), part.labels:to(device)
+  end
+  return prepared, hidden_labels:to(device)
 end
 
 return data

@@ -24,6 +24,14 @@ local function map(rows, change)
   })
 end
 
+---@param device hm.Device
+---@return hm.EncodedRows
+function Rows:resident(device)
+  return map(self, function(field)
+    return field:to(device)
+  end)
+end
+
 ---@return integer
 function Rows:count()
   return self.numbers:size(1)

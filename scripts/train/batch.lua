@@ -1,8 +1,9 @@
 -- One step's rows. They depend on the seed and the step alone, so methods under one seed see the
 -- same batches, and views are made only when a method reads them.
-local constructors = require("halfmoon.engine.constructors")
+local create = require("halfmoon.engine.create")
 local errors = require("halfmoon.engine.errors")
 local names = require("halfmoon.engine.names")
+local ops = require("halfmoon.engine.ops")
 local random = require("halfmoon.engine.random")
 
 ---@class hm.Batch
@@ -16,11 +17,11 @@ local random = require("halfmoon.engine.random")
 ---@field tta hm.Rows
 
 ---The rows of step `step`, from back-to-back shuffles of 1..total.
-local function sample(seed, purpose, total, size, step)
+local function sample(seed, purpose, total, size, step, device)
   if size >= total then
-    return constructors.arange(total)
+    return ops.arange_(create.unfilled({ total }, "i32", device), 1, 1)
   end
-  return random.with(seed, purpose, 0, random.shuffled, total, size, (step - 1) * size)
+  return random.with(seed, purpose, 0, random.shuffled, total, size, (step - 1) * size, device)
 end
 
 ---@param run hm.Run
@@ -28,20 +29,27 @@ end
 ---@return hm.Batch
 return function(run, step)
   local seed, train, data = run.config.seed, run.config.train, run.data
-  local labelled = sample(seed, "labelled rows", data.labelled, train.batch, step)
+  local labelled = sample(seed, "labelled rows", data.labelled, train.batch, step, data.index_device)
   local makers = {}
   function makers.x()
     return random.with(seed, "labelled view", step, data.view, data, "weak", labelled)
   end
-  function makers.index()
+  local index, rows -- of the unlabelled batch, in the pool and in the training part
+  local function draw_unlabelled()
     if data.unlabelled == 0 then
       errors.raise("every training row is labelled, so this method has nothing to add; lower --labels")
     end
-    return sample(seed, "unlabelled rows", data.unlabelled, train.unlabelled_batch, step)
+    index = index
+      or sample(seed, "unlabelled rows", data.unlabelled, train.unlabelled_batch, step, data.index_device)
+    return index
+  end
+  function makers.index()
+    return draw_unlabelled():to(data.labels.device)
   end
   for name in pairs(data.views) do
-    makers[name] = function(batch)
-      return random.with(seed, name .. " view", step, data.view, data, name, batch.index + data.labelled)
+    makers[name] = function()
+      rows = rows or draw_unlabelled() + data.labelled
+      return random.with(seed, name .. " view", step, data.view, data, name, rows)
     end
   end
 
@@ -53,7 +61,7 @@ return function(run, step)
           names.unknown("field of the batch", key, { "step", "y", unpack(names.sorted(makers)) })
         )
       end
-      batch[key] = makers[key](batch)
+      batch[key] = makers[key]()
       return batch[key]
     end,
   })

@@ -5,6 +5,7 @@ local errors = require("halfmoon.engine.errors")
 local files = require("halfmoon.engine.files")
 local host = require("halfmoon.host")
 local json = require("halfmoon.engine.json")
+local later = require("halfmoon.engine.later")
 local names = require("halfmoon.engine.names")
 local options = require("halfmoon.util.options")
 local Overrides = require("halfmoon.train.overrides")
@@ -234,6 +235,7 @@ end
 ---@param run hm.Run
 ---@param with_result? boolean and what a report needs
 function Folder:save(run, with_result)
+  later.settle()
   local started = C.hm_seconds()
   if #names.sorted(run.config.sources) ~= #names.sorted(self.description.files) then
     self:write_description(run) -- a hook has loaded another file

@@ -1,6 +1,7 @@
 -- An encoder with its two heads, and the one door through which batches reach it.
 local functional = require("halfmoon.engine.functional")
 local nn = require("halfmoon.nn")
+local settings = require("halfmoon.engine.settings")
 
 local PROJECTION_WIDTH = 32
 
@@ -31,7 +32,8 @@ end
 ---@return hm.Tensor logits
 ---@return hm.Tensor features
 function Network:forward(batch)
-  local features = self.encoder(batch)
+  local is_made_on_host = settings.device_name() ~= "cpu" and type(batch) == "table" and batch.uploaded
+  local features = self.encoder(is_made_on_host and batch:uploaded("cuda") or batch)
   return self.classifier(features), features
 end
 

@@ -1,6 +1,7 @@
 -- A running rule: calls its hooks, and checks what they return.
 local errors = require("halfmoon.engine.errors")
 local handles = require("halfmoon.engine.handles")
+local later = require("halfmoon.engine.later")
 local names = require("halfmoon.engine.names")
 local options = require("halfmoon.util.options")
 
@@ -57,10 +58,13 @@ end
 ---@param allowed hm.Tensor
 ---@param expectation string
 local function check_values(rule, u, values, allowed, expectation)
-  local stray = values:ne(allowed)
-  if stray:sum():item() > 0 and u.score:isnan():sum():item() == 0 then
-    refuse(rule, "weigh", "%s, got %g", expectation, values[stray][1]:item())
-  end
+  local stray, score = values:ne(allowed), u.score
+  values = values:detach()
+  later.read(stray:sum(), function(strays)
+    if strays > 0 and score:isnan():sum():item() == 0 then
+      refuse(rule, "weigh", "%s, got %g", expectation, values[stray][1]:item())
+    end
+  end)
 end
 
 local ALMOST_ONE = 1 + 1e-5 -- rounding may leave a product of probabilities just above 1

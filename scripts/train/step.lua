@@ -1,6 +1,7 @@
 -- One training step.
 local errors = require("halfmoon.engine.errors")
 local handles = require("halfmoon.engine.handles")
+local later = require("halfmoon.engine.later")
 local make_batch = require("halfmoon.train.batch")
 local random = require("halfmoon.engine.random")
 local rules = require("halfmoon.train.rule")
@@ -37,14 +38,15 @@ end
 ---@return table? predictions for the record
 local function update(run, number)
   local now, loss = run.state, step.loss(run, number)
-  local value = loss:item()
-  scoring.expect_finite(run, "the loss", value, number)
+  later.read(loss, function(value)
+    scoring.expect_finite(run, "the loss", value, number)
+    run.monitor:log("loss", value)
+  end)
   local predictions = run.recorder and run.guess and run.recorder.entry(run.guess.u)
   now.optimiser:zero_grad()
   loss:backward()
   now.optimiser:step()
   now.step = number
-  run.monitor:log("loss", value)
   if number % run.pass == 0 then
     rules.end_pass(now.method.rule)
   end
@@ -64,11 +66,14 @@ function step.take(run)
   end
   local due = math.floor(number * count / run.steps) > math.floor((number - 1) * count / run.steps)
   if due then
+    later.settle()
     now.history[#now.history + 1], now.best = scoring.assess(run)
     run.monitor:reset()
   end
   if predictions then
-    run.recorder:add(predictions)
+    later.after(function()
+      run.recorder:add(predictions)
+    end)
   end
   return due
 end

@@ -14,7 +14,7 @@ local pointer = handles.pointer
 ---@class hm.Tensor
 ---@field shape integer[]
 ---@field dtype hm.Dtype
----@field device "cpu"|"cuda"
+---@field device hm.Device
 ---@field requires_grad boolean
 ---@field grad hm.Tensor?
 ---@field T hm.Tensor
@@ -123,7 +123,7 @@ local function on_device(self, device)
   return handles.own(C.hm_tensor_copy_to(pointer(self), device))
 end
 
----@param target hm.Dtype|"cpu"|"cuda"
+---@param target hm.Dtype|hm.Device
 ---@return hm.Tensor
 function Tensor:to(target)
   if settings.DEVICES[target] then

@@ -21,7 +21,7 @@ static inline hm_tensor *matmul(hm_tensor *a, hm_tensor *b) {
 
 /* One f32 on the call's device. */
 static inline hm_tensor *number(const hm_call *call, double value) {
-  return hm_full(&(hm_tensor){.device = call->device, .dtype = HM_F32}, value);
+  return hm_failed() ? NULL : hm_temporary(hm_tensor_constant(call->device, HM_F32, value));
 }
 
 static inline hm_tensor *zeros_like(const hm_tensor *shape) {
