@@ -113,6 +113,7 @@ static bool open_device(char *description, size_t size) {
   if (!check_driver() || !succeeded(cudaGetDeviceProperties(&device, 0))) return false;
   gpu.processors = device.multiProcessorCount;
   gpu.capability = 10 * device.major + device.minor;
+  gpu.memory_bytes = device.totalGlobalMem;
   gpu.shared_bytes = device.sharedMemPerBlockOptin;
   snprintf(description, size, "%.100s, sm_%d", device.name, gpu.capability);
   if (gpu.capability < 75) return HM_FAIL("%s is too old: halfmoon needs sm_75", description);
@@ -137,6 +138,7 @@ extern "C" HM_EXPORT const hm_backend *hm_cuda_backend(void) {
   static hm_backend backend;
   if (!open_device(description, sizeof description)) return nullptr;
   backend.description = description;
+  backend.memory_bytes = gpu.memory_bytes;
   backend.prefers_bf16 = gpu.capability >= 80;
   backend.allocate = allocate;
   backend.free = release;

@@ -18,7 +18,7 @@ local views = require("halfmoon.data.views")
 ---@field count fun(self: hm.Rows): integer
 ---@field narrow fun(self: hm.Rows, first: integer, count: integer): hm.Rows
 ---@field select fun(self: hm.Rows, index: hm.Tensor): hm.Rows
----@field resident? fun(self: hm.Rows, device: hm.Device): hm.Rows, hm.Device? a whole part, ready for a run on `device`, and where its indices belong if not there
+---@field resident? fun(self: hm.Rows, device: hm.Device): hm.Rows, hm.Device? with where its indices belong
 ---@field uploaded? fun(self: hm.Rows, device: hm.Device): hm.Rows a batch that was made on the host
 ---@field join fun(list: hm.Rows[]): hm.Rows
 ---@field at_once? integer how many to evaluate in one pass

@@ -101,12 +101,17 @@ cudnnStatus_t cudnnSetConvolutionMathType(cudnnConvolutionDescriptor_t how, cudn
 #define cudnnDestroyTensorDescriptor emulation::destroy_descriptor<emulated_images>
 #define cudnnDestroyFilterDescriptor emulation::destroy_descriptor<emulated_filter>
 #define cudnnDestroyConvolutionDescriptor emulation::destroy_descriptor<emulated_convolution>
-#define cudnnGetConvolutionForwardAlgorithm_v7 emulation::rank_algorithms
-#define cudnnGetConvolutionBackwardDataAlgorithm_v7 emulation::rank_algorithms
-#define cudnnGetConvolutionBackwardFilterAlgorithm_v7 emulation::rank_algorithms
-#define cudnnGetConvolutionForwardWorkspaceSize emulation::size_workspace
-#define cudnnGetConvolutionBackwardDataWorkspaceSize emulation::size_workspace
-#define cudnnGetConvolutionBackwardFilterWorkspaceSize emulation::size_workspace
+
+#define EMULATED_QUESTIONS(pass, kind, a, b, c)                                                    \
+  constexpr auto cudnnGetConvolution##pass##Algorithm_v7 =                                         \
+      emulation::rank_algorithms<emulated_##a *, emulated_##b *, emulated_##c *,                   \
+                                 cudnnConvolution##kind##Algo_t>;                                  \
+  constexpr auto cudnnGetConvolution##pass##WorkspaceSize =                                        \
+      emulation::size_workspace<emulated_##a *, emulated_##b *, emulated_##c *,                    \
+                                cudnnConvolution##kind##Algo_t>;
+EMULATED_QUESTIONS(Forward, Fwd, images, filter, images)
+EMULATED_QUESTIONS(BackwardData, BwdData, filter, images, images)
+EMULATED_QUESTIONS(BackwardFilter, BwdFilter, images, images, filter)
 
 cudnnStatus_t cudnnConvolutionForward(cudnnHandle_t handle, const void *alpha,
                                       cudnnTensorDescriptor_t x_shape, const void *x,
