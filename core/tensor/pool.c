@@ -59,8 +59,14 @@ static void free_idle_buffers(hm_device device) {
   usage[device].idle = 0;
 }
 
+/* A GPU keeps more, since giving memory back makes the host wait for it. */
+static size_t most_idle(hm_device device, const hm_backend *backend) {
+  size_t peak = usage[device].peak;
+  return device == HM_CPU ? peak + IDLE_ALLOWANCE : 2 * peak + backend->memory_bytes / 16;
+}
+
 static hm_storage *allocate(hm_device device, const hm_backend *backend, size_t bytes) {
-  bool crowded = usage[device].idle > usage[device].peak + IDLE_ALLOWANCE ||
+  bool crowded = usage[device].idle > most_idle(device, backend) ||
                  passes_limit(device, usage[device].idle + usage[device].used + bytes);
   hm_storage *storage = calloc(1, sizeof *storage);
   if (!storage || (!crowded && (storage->data = backend->allocate(bytes)))) return storage;

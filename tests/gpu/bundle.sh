@@ -41,5 +41,5 @@ cp "$(command -v xz)" $(ldd "$(command -v xz)" | awk '/liblzma/ { print $3 }') "
 
 size=$(du -sm "$bundle" | cut -f 1)
 echo "$bundle: $size MiB"
-[ -e "$bundle/lib/libhalfmoon_cuda.so" ] || echo "It has no CUDA backend, since this build has none." >&2
+[ -e "$bundle/lib/libhalfmoon-cuda.so" ] || echo "It has no CUDA backend, since this build has none." >&2
 [ "$size" -lt $MOST_MIB ] || { echo "That is over the limit of $MOST_MIB MiB." >&2 && exit 1; }

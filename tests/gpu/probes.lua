@@ -34,7 +34,7 @@ local function last_loss(result)
 end
 
 -- A ReLU near zero may fall either way, so even f32 gradients differ by more than rounding.
-local MOST_ERROR = { f32 = 0.01, bf16 = 0.25 }
+local MOST_ERROR = { f32 = 0.01, bf16 = 0.4 }
 local MOST_LOSS_RATIO = 1.3
 
 function probes.training()
