@@ -88,6 +88,14 @@ function settings.configure(wanted)
   return settings.describe()
 end
 
+---Whether data of this size would leave most of the device's memory free.
+---@param device hm.Device
+---@param bytes number
+---@return boolean
+function settings.has_room(device, bytes)
+  return bytes <= C.hm_device_memory(settings.DEVICES[device]) / 4
+end
+
 ---Calls `body(...)` with constructors on the CPU.
 ---@param body function
 ---@param ... any

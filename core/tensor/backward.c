@@ -113,12 +113,17 @@ static void walk(hm_node *root, hm_tensor *grad) {
   free(nodes);
 }
 
-static hm_tensor *starting_gradient(const hm_tensor *root, const hm_tensor *grad) {
+static hm_tensor *starting_gradient(const hm_tensor *root, hm_tensor *grad) {
   if (!root->node) hm_record_error("this tensor does not depend on any that requires a gradient");
   if (!grad && hm_count(root) != 1)
     hm_record_error("needs one number, got shape %s; take a :mean() or :sum()", HM_SHAPE(root));
   if (grad && !hm_same_shape(grad, root))
     hm_record_error("the gradient has shape %s, not %s", HM_SHAPE(grad), HM_SHAPE(root));
+  if (hm_failed()) return NULL;
+  if (!grad && root->dims == 0) return hm_temporary(hm_tensor_constant(root->device, HM_F32, 1));
+  if (grad && grad->device != root->device)
+    grad = hm_temporary(hm_tensor_copy_to(grad, root->device));
+  if (hm_failed()) return NULL;
   hm_tensor *start = grad ? hm_temporary(hm_tensor_alias(grad)) : hm_full(root, 1);
   return HM_OP("cast", .in = {start}, .attr = {HM_F32});
 }

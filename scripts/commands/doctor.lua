@@ -1,6 +1,7 @@
 -- hm.doctor: the devices that this machine offers, and the libraries in use.
 local ffi = require("ffi")
 local C = require("halfmoon.engine.library")
+local errors = require("halfmoon.engine.errors")
 local names = require("halfmoon.engine.names")
 local Overrides = require("halfmoon.train.overrides")
 local options = require("halfmoon.util.options")
@@ -24,6 +25,7 @@ end
 ---@param given? hm.Hardware
 ---@return { version: string, devices: table<string, table>, chosen: table, libraries: string[] }
 return function(given)
+  errors.expect("doctor: the settings", given or {}, "table")
   Overrides.refuse_unknown(given or {}, KEYS)
   local devices = {}
   for name, device in pairs(settings.DEVICES) do

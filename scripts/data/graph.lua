@@ -131,7 +131,10 @@ end
 ---@param chosen table<string, any>
 ---@return table<string, function>
 function modality.views(chosen)
-  local views = { plain = Graphs.select }
+  local views = {}
+  function views.plain(graphs, index)
+    return graphs:select(index)
+  end
   for _, name in ipairs({ "weak", "strong", "tta" }) do
     local kind, strength = chosen[name .. "_kind"], chosen[name]
     views[name] = function(graphs, index)

@@ -88,11 +88,22 @@ end
 ---@param device hm.Device
 ---@return hm.Graphs
 function Graphs:uploaded(device)
-  local fields = {}
+  local fields, is_there = {}, true
   for _, field in ipairs(engine.FIELDS) do
-    fields[field] = self[field]:to(device)
+    fields[field], is_there = self[field]:to(device), is_there and self[field].device == device
   end
-  return Graphs.new(fields)
+  return is_there and self or Graphs.new(fields)
+end
+
+---@param device hm.Device
+---@return hm.Rows
+---@return hm.Device
+function Graphs:resident(device)
+  if device == "cpu" or #self.nodes > 2 ^ 24 or not settings.has_room(device, 4 * self.nodes:numel()) then
+    return self, "cpu"
+  end
+  local numbers = settings.on_host(constructors.arange, #self.nodes):float():unsqueeze(2) -- exact to 2^24
+  return require("halfmoon.data.graph_resident")(self, numbers, device), "cpu"
 end
 
 ---@param offsets hm.Tensor

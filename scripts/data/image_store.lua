@@ -1,5 +1,4 @@
 -- A set's images at one size, as u8: decoded once and held, or decoded again for every batch.
-local C = require("halfmoon.engine.library")
 local constructors = require("halfmoon.engine.constructors")
 local options = require("halfmoon.util.options")
 local settings = require("halfmoon.engine.settings")
@@ -68,7 +67,7 @@ end
 ---@return hm.ImageStore
 function Store:resident(device)
   local held = self.held
-  if not held or held.device == device or held:numel() > C.hm_device_memory(settings.DEVICES[device]) / 4 then
+  if not held or held.device == device or not settings.has_room(device, held:numel()) then
     return self
   end
   self.twin = self.twin or setmetatable(options.merge(self, { held = held:to(device) }), Store)

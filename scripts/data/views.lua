@@ -4,6 +4,7 @@ local errors = require("halfmoon.engine.errors")
 local handles = require("halfmoon.engine.handles")
 local names = require("halfmoon.engine.names")
 local options = require("halfmoon.util.options")
+local settings = require("halfmoon.engine.settings")
 
 local views = {}
 local RESERVED = { plain = true, x = true, y = true, index = true, step = true } -- the batch's other fields
@@ -52,13 +53,20 @@ local function start(part, built_in)
   local view = setmetatable({ options = part.options }, { __index = part.definition })
   return function(training, index)
     local function draw(name)
-      return names.pick("view", built_in, name)(training, index)
+      local rows = names.pick("view", built_in, name)(training, index)
+      return rows.uploaded and rows:uploaded(settings.device_name()) or rows
     end
     local rows = draw("plain")
     local before = setmetatable(options.merge(rows), getmetatable(rows))
-    local accepted, wanted = (before.accept or same_shapes)(before, errors.call_hook(view.apply, view, rows, draw))
+    local accepted, wanted = (before.accept or same_shapes)(
+      before,
+      errors.call_hook(view.apply, view, rows, draw)
+    )
     if not accepted then
-      error(("%s: view '%s', apply: it must return %s"):format(errors.end_of(view.apply), part.name, wanted), 0)
+      error(
+        ("%s: view '%s', apply: it must return %s"):format(errors.end_of(view.apply), part.name, wanted),
+        0
+      )
     end
     return accepted
   end

@@ -49,7 +49,7 @@ end
 return function(run, count)
   count = count or 10
   errors.expect_count("mistakes: the count", count, 0)
-  local latest, truth, classes = run.monitor.sums.latest, run.monitor.truth, run.data.classes
+  local latest, truth, classes = run.monitor:latest(), run.monitor.truth, run.data.classes
   if not latest then
     return shown_with({}, "This run has made no pseudo-labels.")
   end

@@ -1,11 +1,13 @@
 -- What is kept of a run's pseudo-labels and logged values. This is the only reader of the pool's
 -- hidden labels. A step's cost depends on the batch, never on the pool.
 local constructors = require("halfmoon.engine.constructors")
+local create = require("halfmoon.engine.create")
 local errors = require("halfmoon.engine.errors")
 local handles = require("halfmoon.engine.handles")
 local joining = require("halfmoon.engine.tensor.shape")
 
 local SAMPLE_ROWS, SAMPLE_BATCHES, MOST_SAMPLES = 2048, 32, 8
+local MOST_WAITING = 16 -- on a GPU, decisions are counted together to save launches
 
 ---@class hm.Quality percentages
 ---@field coverage number the mean weight
@@ -29,6 +31,7 @@ local SAMPLE_ROWS, SAMPLE_BATCHES, MOST_SAMPLES = 2048, 32, 8
 ---@class hm.Sums
 ---@field labels table<string, table> since the last evaluation, as are `logs`
 ---@field logs table<string, table>
+---@field waiting? table<string, table[]> decisions that are not yet in `labels` or `latest`
 ---@field latest? hm.Latest
 ---@field recent? { step: integer, batches: hm.Tensor[] }
 ---@field past? { seen: integer, stride: integer, samples: hm.IndicatorSample[] }
@@ -57,26 +60,74 @@ local function accumulate(sums, name, value, count)
   sums[name] = { total = value, count = count, shape = shape }
 end
 
----@private
----@param index hm.Tensor
----@param label hm.Tensor
----@param weight hm.Tensor
----@param guess hm.Guess
-function Monitor:remember(index, label, weight, guess)
-  local sums, pool = self.sums, #self.truth
-  sums.latest, sums.recent = sums.latest or {}, sums.recent or { batches = {} }
-  local columns = { label = label, weight = weight, score = guess.u.score:float() }
-  -- A rule that gives an indicator on some steps judges by the confidence on the others.
-  local indicator = guess.indicator or sums.latest.indicator and columns.score
-  columns.indicator = indicator and indicator:detach():float()
-  for name, values in pairs(columns) do
-    sums.latest[name] = sums.latest[name]
-      or constructors.full({ pool }, name == "indicator" and 0 / 0 or 0, values.dtype)
-    sums.latest[name]:index_copy_(1, index, values)
+---One field of the decisions that have it, and their places in the pool.
+---@param decisions table[]
+---@param field string
+---@return hm.Tensor? values
+---@return hm.Tensor? index
+local function joined(decisions, field)
+  local values, places = {}, {}
+  for _, decision in ipairs(decisions) do
+    values[#values + 1], places[#places + 1] = decision[field], decision[field] and decision.index
   end
+  if values[2] then
+    return joining.cat(values), joining.cat(places)
+  end
+  return values[1], places[1]
+end
+
+---@private
+---@param name string
+---@param decisions table[]
+function Monitor:count(name, decisions)
+  local weight, label, index = joined(decisions, "weight"), joined(decisions, "label")
+  ---@cast label hm.Tensor
+  ---@cast index hm.Tensor
+  local truth, latest = self.truth:index_select(1, index), self.sums.latest
+  -- For each label from 0: its rows, their weight, that of those with a truth, that of the right ones.
+  local ones = constructors.ones_like(weight --[[@as hm.Tensor]])
+  local rows = joining.stack({ ones, weight, weight * truth:bool(), weight * label:eq(truth) }, 2)
+  local totals = create.zeros({ self.classes + 1, 4 }, "f32", truth.device)
+  accumulate(self.sums.labels, name, totals:index_add_(1, label + 1, rows), #index)
+  for field, column in pairs(name == "rule" and latest or {}) do
+    local values, places = joined(decisions, field)
+    if values then
+      column:index_copy_(1, places, values)
+    end
+  end
+end
+
+---Counts the decisions that are waiting.
+---@private
+function Monitor:catch_up()
+  local waiting = self.sums.waiting or {}
+  self.sums.waiting = nil
+  for name, decisions in pairs(waiting) do
+    self:count(name, decisions)
+  end
+end
+
+---Adds what is kept of the rule's own decisions.
+---@private
+---@param kept table
+---@param guess hm.Guess
+function Monitor:remember(kept, guess)
+  local sums, pool = self.sums, #self.truth
+  sums.latest = sums.latest
+    or {
+      label = constructors.zeros(pool, "i32"),
+      weight = constructors.zeros(pool),
+      score = constructors.zeros(pool),
+    }
+  sums.latest.indicator = sums.latest.indicator or guess.indicator and constructors.full({ pool }, 0 / 0)
+  kept.score = guess.u.score:float():detach()
+  -- A rule that gives an indicator on some steps judges by the confidence on the others.
+  kept.indicator = guess.indicator and constructors.tensor(guess.indicator, "f32")
+    or sums.latest.indicator and kept.score
+  sums.recent = sums.recent or { batches = {} }
   local batches = sums.recent.batches
-  batches[#batches + 1], sums.recent.step = index, guess.u.step
-  if #batches > math.max(1, math.min(math.min(pool, SAMPLE_ROWS) / #index, SAMPLE_BATCHES)) then
+  batches[#batches + 1], sums.recent.step = kept.index, guess.u.step
+  if #batches > math.max(1, math.min(math.min(pool, SAMPLE_ROWS) / #kept.index, SAMPLE_BATCHES)) then
     table.remove(batches, 1)
   end
 end
@@ -85,21 +136,28 @@ end
 ---@param index hm.Tensor
 ---@param decision hm.Decision
 function Monitor:track(name, index, decision)
-  local truth, target = self.truth:index_select(1, index), decision.target
-  local label = target:dim() == 2 and target:argmax(2) or target:int()
-  local weight = decision.weight:detach():float()
-  -- For each label from 0: its rows, their weight, that of those with a truth, that of the right ones.
-  local rows =
-    joining.stack({ constructors.ones(#index), weight, weight * truth:bool(), weight * label:eq(truth) }, 2)
-  accumulate(
-    self.sums.labels,
-    name,
-    constructors.zeros(self.classes + 1, 4):index_add_(1, label + 1, rows),
-    #index
-  )
+  local target, sums = decision.target, self.sums
+  local kept = { -- copies, since a rule may write to its tensors again
+    index = index,
+    label = target:dim() == 2 and target:argmax(2):detach() or constructors.tensor(target, "i32"),
+    weight = constructors.tensor(decision.weight, "f32"),
+  }
   if name == "rule" then
-    self:remember(index, label, weight, decision --[[@as hm.Guess]])
+    self:remember(kept, decision --[[@as hm.Guess]])
   end
+  sums.waiting = sums.waiting or {}
+  sums.waiting[name] = sums.waiting[name] or {}
+  table.insert(sums.waiting[name], kept)
+  if index.device == "cpu" or #sums.waiting[name] == MOST_WAITING then
+    self:catch_up()
+  end
+end
+
+---Nil until the rule has judged a batch.
+---@return hm.Latest?
+function Monitor:latest()
+  self:catch_up()
+  return self.sums.latest
 end
 
 ---@param name string
@@ -154,6 +212,7 @@ end
 ---@return table<string, hm.Quality> qualities
 ---@return table<string, number|number[]> logs the mean of each
 function Monitor:read()
+  self:catch_up()
   local qualities, logs = {}, {}
   for name, entry in pairs(self.sums.labels) do
     qualities[name] = quality_of(entry)
@@ -170,13 +229,14 @@ end
 ---@param name string
 ---@return hm.Quality
 function Monitor:quality(name)
+  self:catch_up()
   return quality_of(self.sums.labels[name])
 end
 
 ---Nil until the rule has judged a batch.
 ---@return hm.IndicatorSample?
 function Monitor:sample()
-  local latest, recent = self.sums.latest, self.sums.recent
+  local latest, recent = self:latest(), self.sums.recent
   if not (latest and recent) then
     return nil
   end
@@ -205,6 +265,7 @@ end
 
 ---Starts the sums again, at an evaluation. Samples of evenly spaced evaluations are kept.
 function Monitor:reset()
+  self:catch_up()
   local sums = self.sums
   local past = sums.past or { seen = 0, stride = 1, samples = {} }
   sums.labels, sums.logs, sums.past = {}, {}, past

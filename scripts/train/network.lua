@@ -1,7 +1,6 @@
 -- An encoder with its two heads, and the one door through which batches reach it.
 local functional = require("halfmoon.engine.functional")
 local nn = require("halfmoon.nn")
-local settings = require("halfmoon.engine.settings")
 
 local PROJECTION_WIDTH = 32
 
@@ -32,8 +31,8 @@ end
 ---@return hm.Tensor logits
 ---@return hm.Tensor features
 function Network:forward(batch)
-  local is_made_on_host = settings.device_name() ~= "cpu" and type(batch) == "table" and batch.uploaded
-  local features = self.encoder(is_made_on_host and batch:uploaded("cuda") or batch)
+  local is_made_on_host = type(batch) == "table" and batch.uploaded
+  local features = self.encoder(is_made_on_host and batch:uploaded(self.projector[1].weight.device) or batch)
   return self.classifier(features), features
 end
 
