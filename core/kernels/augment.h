@@ -63,7 +63,8 @@ HM_INLINE hm_operation hm_pick_operation(float u, int left_out) {
   return count ? (hm_operation)allowed[hm_pick(u, count)] : HM_UNCHANGED;
 }
 
-HM_INLINE float hm_enhance_factor(float u) { return (float)hm_between(u, 0.05, 0.95); }
+/* 0.05 to 0.95, in 256ths. */
+HM_INLINE uint16_t hm_enhance_factor(float u) { return (uint16_t)(13 + hm_pick(u, 231)); }
 HM_INLINE int hm_posterize_bits(float u) { return 4 + hm_pick(u, 4); }
 HM_INLINE int hm_solarize_threshold(float u) { return (int)ceil(hm_between(u, 0, 256)); }
 

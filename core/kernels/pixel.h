@@ -8,9 +8,14 @@ HM_INLINE uint8_t hm_luma(const uint8_t *pixel, int channels) {
   return (uint8_t)((pixel[0] * 19595 + pixel[1] * 38470 + pixel[2] * 7471 + 0x8000) >> 16);
 }
 
-/* From `dull` at factor 0 to `value` at factor 1. */
-HM_INLINE uint8_t hm_enhance(int dull, int value, float factor) {
-  return (uint8_t)(int)((float)dull + factor * (float)(value - dull));
+/* From `dull` at factor 0 to `value` at factor 256. Whole numbers give every backend the same bits.
+ */
+HM_INLINE uint8_t hm_enhance(uint8_t dull, uint8_t value, uint16_t factor) {
+  return (uint8_t)((uint16_t)(dull * (256 - factor) + value * factor) >> 8);
+}
+
+HM_INLINE uint8_t hm_mean_level(uint32_t total, uint32_t count) {
+  return (uint8_t)(((uint64_t)total + count / 2) / count);
 }
 
 /* `around` is the sum of the 3 x 3 pixels, the centre included. */
@@ -21,6 +26,12 @@ HM_INLINE uint8_t hm_smooth(uint16_t around, uint8_t centre) {
 /* Takes low..high to 0..255, and values outside it anywhere. */
 HM_INLINE uint8_t hm_stretch_level(int value, int low, int high) {
   return (uint8_t)(high > low ? (int)((float)((value - low) * 255) / (float)(high - low)) : value);
+}
+
+/* `below` pixels are darker than `value`, and `below_highest` are darker than the brightest. */
+HM_INLINE uint8_t hm_equalize_level(uint8_t value, uint32_t below, uint32_t below_highest) {
+  uint32_t step = below_highest / 255, level = step ? (below + step / 2) / step : value;
+  return (uint8_t)(level < 255 ? level : 255);
 }
 
 HM_INLINE uint8_t hm_posterize(uint8_t value, int bits) {

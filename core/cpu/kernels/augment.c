@@ -79,8 +79,6 @@ HM_INLINE void autocontrast(canvas *image) {
   look_up(image, table);
 }
 
-/* As Pillow: level v goes to (pixels below v) / step, where 255 steps make up all the pixels but
- * those of the highest level. */
 HM_INLINE void equalize(canvas *image) {
   int count = pixel_count(image), channels = image->channels;
   uint32_t histogram[3][LEVELS] = {0};
@@ -90,30 +88,30 @@ HM_INLINE void equalize(canvas *image) {
   for (int c = 0; c < channels; c++) {
     int highest = LEVELS - 1;
     while (highest > 0 && histogram[c][highest] == 0) highest--;
-    uint32_t step = (count - histogram[c][highest]) / 255, below = step / 2;
+    uint32_t below_highest = count - histogram[c][highest], below = 0;
     for (int v = 0; v <= highest; below += histogram[c][v++])
-      table[c][v] = step ? hm_min(below / step, 255) : v;
+      table[c][v] = hm_equalize_level(v, below, below_highest);
   }
   look_up(image, table);
 }
 
-HM_INLINE void fade_to_level(canvas *image, int level, float factor) {
+HM_INLINE void fade_to_level(canvas *image, uint8_t level, uint16_t factor) {
   uint8_t *pixels = image->pixels;
   int count = pixel_count(image) * image->channels;
   for (int i = 0; i < count; i++) pixels[i] = hm_enhance(level, pixels[i], factor);
 }
 
-HM_INLINE void fade_to_spare(canvas *image, float factor) {
+HM_INLINE void fade_to_spare(canvas *image, uint16_t factor) {
   uint8_t *restrict pixels = image->pixels, *restrict dull = image->spare;
   int count = pixel_count(image) * image->channels;
   for (int i = 0; i < count; i++) pixels[i] = hm_enhance(dull[i], pixels[i], factor);
 }
 
-HM_INLINE int mean_luma(const canvas *image) {
+HM_INLINE uint8_t mean_luma(const canvas *image) {
   uint32_t total = 0, count = pixel_count(image);
   for (size_t i = 0; i < count; i++)
     total += hm_luma(image->pixels + i * image->channels, image->channels);
-  return (int)((double)total / count + 0.5);
+  return hm_mean_level(total, count);
 }
 
 HM_INLINE void grey_to_spare(canvas *image) {
