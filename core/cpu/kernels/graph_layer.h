@@ -1,35 +1,10 @@
-/* The fused layer of a graph network, and the products inside it. */
+/* The fused layer of a graph network. */
 #pragma once
-#include "cpu/kernels/kernels.h"
+#include "cpu/kernels/product.h"
 
 #define hm_graph_layer ISA(hm_graph_layer)
 #define hm_graph_layer_backward ISA(hm_graph_layer_backward)
 #define hm_graph_layer_accepts ISA(hm_graph_layer_accepts)
-#define hm_band_multiply ISA(hm_band_multiply)
 
 hm_kernel_function hm_graph_layer, hm_graph_layer_backward;
 bool hm_graph_layer_accepts(const hm_call *call);
-
-/* Memory that will be wanted next. A product fetches it bit by bit while it computes. */
-typedef struct {
-  const char *next, *end;
-} lookahead;
-
-enum { LOOKAHEADS = 2 };
-
-/* c[i][j] = or += the sum over k < steps of a[i * a_row + k * a_step] b[k][j], on any number of rows
- * without a plan. `rows` is even, and `columns` a multiple of the vector's length. With `pairs`,
- * each float of a and b holds two bf16 values of consecutive k. */
-typedef struct {
-  int64_t rows, columns, steps;
-  const float *a;
-  int64_t a_row, a_step;
-  const float *b;
-  int64_t b_stride;
-  float *c;
-  int64_t c_stride;
-  bool accumulate, pairs;
-  lookahead ahead[LOOKAHEADS];
-} band_product;
-
-void hm_band_multiply(const band_product *product);

@@ -1,5 +1,6 @@
-/* Products on a band of nodes that is in cache. The number of nodes changes from call to call. */
-#include "cpu/kernels/graph_layer.h"
+/* Products in register tiles, read straight from the operands with no packing. */
+#include "cpu/kernels/product.h"
+
 #include "cpu/simd.h"
 
 /* The sums of a tile fill three quarters of the registers. */
