@@ -8,6 +8,7 @@ return {
   files = {
     { "fashion-mnist", "/usr/share/datasets/fashion-mnist", "FashionMNIST", "train-images-idx3-ubyte.gz" },
   },
+  sha256 = "ecf3b9dcd72b9937b5b52811fd46da2a019186c1c111bc9c4eb4f7c677eb6bed",
   rows = 70000,
   test_rows = 10000,
   classes = { "T-shirt/top", "Trouser", "Pullover", "Dress", "Coat", "Sandal", "Shirt", "Sneaker", "Bag", "Ankle boot" },

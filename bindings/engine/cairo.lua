@@ -24,10 +24,14 @@ ffi.cdef([[
   void cairo_set_font_face(void *, void *), cairo_set_font_size(void *, double);
   void cairo_text_extents(void *, const char *, cairo_text_extents_t *);
   void cairo_show_text(void *, const char *);
+  void *cairo_image_surface_create_from_png(const char *), *cairo_get_source(void *);
+  int cairo_image_surface_get_width(void *);
+  void cairo_set_source_surface(void *, void *, double, double), cairo_pattern_set_filter(void *, int);
+  void cairo_paint(void *);
 ]])
 ---@type table<string, any>
 local lib = ffi.load("libcairo.so.2")
-local RGB24, ROUND_JOIN = 1, 1
+local RGB24, ROUND_JOIN, NEAREST = 1, 1, 3
 local PIXELS_PER_UNIT, POINTS_PER_UNIT = 3, 0.75
 
 local cairo = {}
@@ -102,6 +106,22 @@ local function paint_text(context, shape)
 end
 
 ---@param shape hm.Shape
+local function paint_png(context, shape)
+  local path = os.tmpname()
+  errors.finally(os.remove, path, function()
+    files.write(path, shape.png)
+    local image = lib.cairo_image_surface_create_from_png(path)
+    local scale = shape.width / lib.cairo_image_surface_get_width(image)
+    lib.cairo_translate(context, shape.x, shape.y)
+    lib.cairo_scale(context, scale, scale)
+    lib.cairo_set_source_surface(context, image, 0, 0)
+    lib.cairo_surface_destroy(image) -- the context holds it
+    lib.cairo_pattern_set_filter(lib.cairo_get_source(context), NEAREST)
+    lib.cairo_paint(context)
+  end)
+end
+
+---@param shape hm.Shape
 local function paint_outline(context, shape)
   for i = 1, #(shape.points or {}), 2 do
     lib.cairo_line_to(context, shape.points[i], shape.points[i + 1])
@@ -136,7 +156,7 @@ function cairo.render(picture, format)
   return errors.finally(os.remove, path, function()
     on_surface(path, surface, scale, function(context)
       for _, shape in ipairs(picture.shapes) do
-        local paint = shape.text and paint_text or paint_outline
+        local paint = shape.text and paint_text or shape.png and paint_png or paint_outline
         lib.cairo_save(context)
         lib.cairo_new_path(context)
         paint(context, shape)

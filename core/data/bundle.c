@@ -42,7 +42,8 @@ static void add_folder(hm_bundle *bundle) {
   for (FTSENT *entry; !hm_failed() && (entry = fts_read(walk));) {
     const char *name = entry->fts_path + strlen(bundle->path);
     if (entry->fts_level > 0 && is_hidden(entry->fts_name)) fts_set(walk, entry, FTS_SKIP);
-    else if (entry->fts_info == FTS_F)
+    else if (entry->fts_info == FTS_F ||
+             entry->fts_info == FTS_SLNONE) /* reading names the fault */
       hm_bundle_add(bundle, "", name, (hm_stretch){-1, 0, entry->fts_statp->st_size});
     else if (entry->fts_info == FTS_DNR || entry->fts_info == FTS_ERR)
       hm_record_error("%s: %s", entry->fts_name, strerror(entry->fts_errno));

@@ -11,7 +11,7 @@ HM_INLINE uint8_t hm_luma(const uint8_t *pixel, int channels) {
 /* From `dull` at factor 0 to `value` at factor 256. Whole numbers give every backend the same bits.
  */
 HM_INLINE uint8_t hm_enhance(uint8_t dull, uint8_t value, uint16_t factor) {
-  return (uint8_t)((uint16_t)(dull * (256 - factor) + value * factor) >> 8);
+  return (uint8_t)((uint16_t)(dull * (256 - factor) + value * factor + 128) >> 8);
 }
 
 HM_INLINE uint8_t hm_mean_level(uint32_t total, uint32_t count) {

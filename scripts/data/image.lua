@@ -5,6 +5,7 @@ local constructors = require("halfmoon.engine.constructors")
 local errors = require("halfmoon.engine.errors")
 local files = require("halfmoon.engine.files")
 local read_folders = require("halfmoon.data.image_folders")
+local read_lists = require("halfmoon.data.image_lists")
 local read_records = require("halfmoon.data.image_records")
 local statistics = require("halfmoon.engine.statistics")
 local Store = require("halfmoon.data.image_store")
@@ -78,7 +79,10 @@ local function difference(descriptor, found, digest)
   elseif #found.labels ~= descriptor.rows then
     return ("it has %d images, and the whole set %d"):format(#found.labels, descriptor.rows)
   elseif test_rows ~= (descriptor.test_rows or 0) then
-    return ("its test part has %d images, and the published one %d"):format(test_rows, descriptor.test_rows or 0)
+    return ("its test part has %d images, and the published one %d"):format(
+      test_rows,
+      descriptor.test_rows or 0
+    )
   end
   return descriptor.sha256 and descriptor.sha256 ~= digest and "its checksum differs" or nil
 end
@@ -90,7 +94,10 @@ local function list_images(choice, path)
   -- A descriptor may name one of the loose files of a binary format.
   local is_loose = not bundles.is_bundle(path) and (path:lower():find("ubyte") or path:find("%.bin$"))
   local bundle = bundles.open(is_loose and (path:match("^(.*)/") or ".") or path)
-  local found = read_records(bundle, choice.descriptor) or read_folders(bundle, choice.descriptor)
+  local lists = choice.descriptor.lists
+  local found = lists and read_lists(bundle, lists)
+    or read_records(bundle, choice.descriptor)
+    or read_folders(bundle)
   if #found.classes < 2 then
     errors.raise("%s: it needs at least 2 classes, each in a folder of its own", path)
   end
@@ -155,6 +162,9 @@ function modality.read(choice, paths)
         texts[i] = images:name(row)
       end
       return texts
+    end,
+    thumbnails = function(rows)
+      return images:load(rows, default_side, channels)
     end,
     encode = encode,
   }

@@ -1,4 +1,5 @@
 -- Rows of images. Stored rows are only row numbers; a batch has its pixels.
+local constructors = require("halfmoon.engine.constructors")
 local joining = require("halfmoon.engine.tensor.shape")
 local ops = require("halfmoon.engine.ops")
 local random = require("halfmoon.engine.random")
@@ -65,6 +66,12 @@ function Stored:__index(key)
   return key == "pixels" and self:view().pixels or Stored[key]
 end
 
+---@param self hm.StoredImages
+---@param index hm.Tensor
+local function prefetch(self, index)
+  self.store.images:prefetch(self.rows:index_select(1, index), self.store.side, self.store.channels)
+end
+
 ---@param store hm.ImageStore
 ---@param rows hm.Tensor
 ---@param scale hm.Tensor
@@ -72,6 +79,7 @@ end
 ---@return hm.StoredImages
 function Stored.new(store, rows, scale, shift)
   local fields = { store = store, rows = rows, scale = scale, shift = shift, at_once = store.at_once }
+  fields.prefetch = not store.held and prefetch or nil
   return setmetatable(fields, Stored)
 end
 
@@ -86,28 +94,14 @@ function Stored:select(index)
   return Stored.new(self.store, self.rows:index_select(1, index), self.scale, self.shift)
 end
 
----Whether `prefetch` has anything to do.
----@return boolean
-function Stored:is_streamed()
-  return not self.store.held
-end
-
----Starts decoding these rows on other threads.
-function Stored:prefetch()
-  self.store.images:prefetch(self.rows, self.store.side, self.store.channels)
-end
-
 ---Evaluation reads stretch after stretch, so the next one is decoded meanwhile.
 ---@param first integer
 ---@param count integer
 ---@return hm.ImageBatch
 function Stored:narrow(first, count)
-  local function stretch(from, length)
-    return Stored.new(self.store, self.rows:narrow(1, from, length), self.scale, self.shift)
-  end
-  local rows, following = stretch(first, count):view(), math.min(count, #self.rows + 1 - first - count)
-  if following > 0 and self:is_streamed() then
-    stretch(first + count, following):prefetch()
+  local rows = Stored.new(self.store, self.rows:narrow(1, first, count), self.scale, self.shift):view()
+  if self.prefetch and first + count <= #self.rows then
+    self:prefetch(constructors.arange(first + count, math.min(first + 2 * count - 1, #self.rows)))
   end
   return rows
 end
@@ -120,7 +114,18 @@ function Stored:view(how)
   local images, places = self.store:find(self.rows)
   how = how or {}
   return batch(
-    ops.augment(images, places, self.scale, self.shift, draws, how.pad, how.flip, how.flip_vertical, how.cutout, how.left_out)
+    ops.augment(
+      images,
+      places,
+      self.scale,
+      self.shift,
+      draws,
+      how.pad,
+      how.flip,
+      how.flip_vertical,
+      how.cutout,
+      how.left_out
+    )
   )
 end
 

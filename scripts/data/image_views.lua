@@ -23,7 +23,8 @@ end
 ---@return table<string, fun(rows: hm.StoredImages, index: hm.Tensor): hm.ImageBatch>
 return function(chosen)
   local flips = { flip = chosen.flip and 0.5 or 0, flip_vertical = chosen.flip_vertical and 0.5 or 0 }
-  local strong = { operations = chosen.operations, left_out = mask_of(chosen.without), cutout = chosen.cutout }
+  local strong =
+    { operations = chosen.operations, left_out = mask_of(chosen.without), cutout = chosen.cutout }
   local function cropped(more)
     return function(rows, index)
       local pad = math.floor(chosen.crop * rows.store.side)
@@ -39,6 +40,8 @@ return function(chosen)
     plain = whole(nil),
     weak = cropped(nil),
     strong = cropped(strong),
-    tta = (chosen.flip or chosen.flip_vertical) and whole(flips) or cropped(nil),
+    tta = chosen.flip and whole({ flip = 1, flip_vertical = flips.flip_vertical })
+      or chosen.flip_vertical and whole({ flip_vertical = 1 })
+      or cropped(nil),
   }
 end

@@ -19,6 +19,7 @@ local views = require("halfmoon.data.views")
 ---@field select fun(self: hm.Rows, index: hm.Tensor): hm.Rows
 ---@field join fun(list: hm.Rows[]): hm.Rows
 ---@field at_once? integer how many to evaluate in one pass
+---@field prefetch? fun(self: hm.Rows, index: hm.Tensor) rows that lie on disk start reading these
 
 ---A set as read from its files.
 ---@class hm.Source
@@ -31,6 +32,7 @@ local views = require("halfmoon.data.views")
 ---@field digest string
 ---@field test_rows? hm.Tensor the published test part, if there is one
 ---@field describe fun(rows: hm.Tensor): string[] each sample as a line of text
+---@field thumbnails? fun(rows: hm.Tensor): hm.Tensor each as a small picture, u8 [B, H, W, C]
 ---@field encode fun(training: hm.Tensor, options: table): hm.Rows, table
 
 ---@class hm.Modality

@@ -16,12 +16,14 @@ local function index_files(folder)
   while queue[at] do
     for _, entry in ipairs(host.list_folder(queue[at])) do
       local path = queue[at]:gsub("/$", "") .. "/" .. entry
-      local kind, real = host.inspect(path)
-      if kind == "folder" and not visited[real] then
-        visited[real], queue[#queue + 1] = true, path
-      end
       local name = key(entry)
-      files[name] = files[name] or kind and path
+      if not (name:find("%.jpe?g$") or name:find("%.png$")) then -- there may be millions
+        local kind, real = host.inspect(path)
+        if kind == "folder" and not visited[real] then
+          visited[real], queue[#queue + 1] = true, path
+        end
+        files[name] = files[name] or kind and path
+      end
     end
     at = at + 1
   end

@@ -27,6 +27,7 @@ local TEST_ROWS, MAP_ROWS, MAP_LABELLED, MISTAKES = 10000, 700, 100, 25
 ---@field mistakes hm.Mistake[]
 ---@field mistakes_summary string
 ---@field samples hm.IndicatorSample[] by rising step
+---@field thumbnails? hm.Tensor u8 [mistakes, H, W, C], for images
 ---@field test_truth hm.Tensor [n], of at most TEST_ROWS rows
 ---@field test_label hm.Tensor [n], the model's
 ---@field features hm.Tensor [m, width], of at most MAP_ROWS training rows
@@ -59,6 +60,13 @@ local function gather(run, model)
     label = mapped.logits:argmax(2),
   }
   local mistakes, counts = list_mistakes(run, MISTAKES), monitor.truth:bincount(#data.classes + 1)
+  if run.source.thumbnails and mistakes[1] then
+    local rows = {}
+    for i, mistake in ipairs(mistakes) do
+      rows[i] = mistake.row
+    end
+    tensors.thumbnails = run.source.thumbnails(constructors.tensor(rows, "i32"))
+  end
   counts = counts:narrow(1, 1, #data.classes)
   counts = 2 * counts:sum():item() > data.unlabelled and counts or data.labels:bincount(#data.classes)
   local note = {
@@ -137,6 +145,11 @@ local function attach(path, found, tensors)
   end
   found.truth = take("truth", 1, found.features, 0, classes + 1)
   found.label = take("label", 1, found.features, 1, classes)
+  local thumbnails = tensors.thumbnails and take("thumbnails", 4, found.mistakes)
+  if thumbnails and (thumbnails.dtype ~= "u8" or thumbnails:size(4) ~= 1 and thumbnails:size(4) ~= 3) then
+    errors.raise("%s is damaged: 'thumbnails' does not hold pixels", path)
+  end
+  found.thumbnails = thumbnails
   for i, sample in ipairs(found.samples) do
     sample.value = take("value." .. i, 1):float()
     sample.outcome = take("outcome." .. i, 1, sample.value)

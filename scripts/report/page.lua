@@ -24,7 +24,8 @@ local FRAME = [[
 <head>
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<meta http-equiv="Content-Security-Policy"
+  content="default-src 'none'; style-src 'unsafe-inline'; img-src data:">
 <title>%s</title>
 <style>
 %s</style>
@@ -101,6 +102,20 @@ function Page:table(rows, classes)
     )
   end
   self:add(tag("div", tag("table", table.concat(lines, "\n")), "scroll"))
+end
+
+---@param items { png: string, title: string, [integer]: string }[] lines of small print follow the title
+function Page:thumbnails(items)
+  local cards = {}
+  for i, item in ipairs(items) do
+    local caption = { tag("b", text.escape(item.title)) }
+    for _, line in ipairs(item) do
+      caption[#caption + 1] = text.escape(line)
+    end
+    local image = ('<img alt="%s" src="%s">'):format(text.escape(item.title), text.png_address(item.png))
+    cards[i] = tag("figure", image .. tag("figcaption", table.concat(caption, "<br>")))
+  end
+  self:add(tag("div", table.concat(cards, "\n"), "thumbnails"))
 end
 
 ---@private

@@ -6,11 +6,12 @@ local palette = require("halfmoon.report.palette")
 local svg = require("halfmoon.report.svg")
 local text = require("halfmoon.report.text")
 
----A line or polygon through `points`, a circle of `radius`, or `text`.
+---A line or polygon through `points`, a circle of `radius`, `text`, or a square `png` of side `width`.
 ---@class hm.Shape
 ---@field points? number[] x, y, x, y, ...
 ---@field radius? number
 ---@field text? string
+---@field png? string the bytes of a file
 ---@field x? number
 ---@field y? number of a text's baseline
 ---@field fill? string

@@ -1,6 +1,7 @@
 -- The page of one run.
 local baseline = require("halfmoon.report.baseline")
 local findings = require("halfmoon.report.findings")
+local Images = require("halfmoon.engine.image")
 local names = require("halfmoon.engine.names")
 local Page = require("halfmoon.report.page")
 local read_record = require("halfmoon.report.record")
@@ -12,8 +13,27 @@ local LONGEST_NAME, LONGEST_SAMPLE = 60, 400
 
 ---@param page hm.Page
 ---@param found hm.Evidence
+local function add_thumbnails(page, found)
+  local items = {}
+  for i, m in ipairs(found.mistakes) do
+    items[i] = {
+      png = Images.png(found.thumbnails[i]),
+      title = ("%s, not %s"):format(text.shorten(m.truth, LONGEST_NAME), text.shorten(m.label, LONGEST_NAME)),
+      ("score %.4f, weight %.2f"):format(m.score or (0 / 0), m.weight),
+      ("row %d, %s"):format(m.row, text.shorten(m.sample, LONGEST_SAMPLE)),
+    }
+  end
+  page:paragraph(found.mistakes_summary .. " Under each image are its true class and then its pseudo-label.")
+  page:thumbnails(items)
+end
+
+---@param page hm.Page
+---@param found hm.Evidence
 local function add_mistakes(page, found)
   page:heading("The most confident wrong pseudo-labels")
+  if found.thumbnails then
+    return add_thumbnails(page, found)
+  end
   page:paragraph(
     found.mistakes_summary .. (found.mistakes[1] and " Rows count from 1, after any header." or "")
   )

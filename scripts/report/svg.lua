@@ -47,6 +47,11 @@ local function shape_element(s)
       "font-weight", s.bold and "bold" or false, "text-anchor", ANCHORS[s.anchor] or false,
       "transform", s.upright and ("rotate(-90 %s)"):format(attribute_text({ s.x, s.y })) or false,
     }, text.escape(s.text))
+  elseif s.png then
+    return element("image", {
+      "x", s.x, "y", s.y, "width", s.width, "height", s.width,
+      "style", "image-rendering: pixelated", "href", text.png_address(s.png),
+    })
   end
   -- stylua: ignore
   return element(s.radius and "circle" or s.fill and "polygon" or "polyline", {

@@ -67,6 +67,24 @@ function text.escape(value)
   return (text.clean(value):gsub('[&<>"]', ENTITIES))
 end
 
+local BASE64 = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
+
+---A data: address that holds a whole PNG file.
+---@param png string
+---@return string
+function text.png_address(png)
+  return "data:image/png;base64,"
+    .. png:gsub("..?.?", function(group)
+      local a, b, c = group:byte(1, 3)
+      local bits, digits = (a * 256 + (b or 0)) * 256 + (c or 0), ""
+      for i = 0, 3 do
+        local at = math.floor(bits / 64 ^ (3 - i)) % 64 + 1
+        digits = digits .. (i <= #group and BASE64:sub(at, at) or "=")
+      end
+      return digits
+    end)
+end
+
 ---@param value any
 ---@return boolean
 function text.is_finite(value)

@@ -28,7 +28,14 @@ end
 ---@return hm.Batch
 return function(run, step)
   local seed, train, data = run.config.seed, run.config.train, run.data
-  local labelled = sample(seed, "labelled rows", data.labelled, train.batch, step)
+  ---Rows that stream from disk are read one step ahead. `before` training rows precede these.
+  local function draw(purpose, total, size, before)
+    for ahead = 0, data.training.prefetch and 1 or -1 do
+      data.training:prefetch(sample(seed, purpose, total, size, step + ahead) + before)
+    end
+    return sample(seed, purpose, total, size, step)
+  end
+  local labelled = draw("labelled rows", data.labelled, train.batch, 0)
   local makers = {}
   function makers.x()
     return random.with(seed, "labelled view", step, data.view, data, "weak", labelled)
@@ -37,7 +44,7 @@ return function(run, step)
     if data.unlabelled == 0 then
       errors.raise("every training row is labelled, so this method has nothing to add; lower --labels")
     end
-    return sample(seed, "unlabelled rows", data.unlabelled, train.unlabelled_batch, step)
+    return draw("unlabelled rows", data.unlabelled, train.unlabelled_batch, data.labelled)
   end
   for name in pairs(data.views) do
     makers[name] = function(batch)

@@ -212,6 +212,14 @@ function Run:mistakes(count)
   return require("halfmoon.report.mistakes")(self, count)
 end
 
+---Saves a picture of some images and their views.
+---@param path string
+---@param given? { images: integer?, draws: integer?, views: string? }
+---@return string path
+function Run:sheet(path, given)
+  return within(self, require("halfmoon.report.sheet"), path, given)
+end
+
 ---A curve of the run so far, for the terminal.
 ---@param name? string
 ---@param given? { file: string?, width: integer?, height: integer? }

@@ -24,7 +24,7 @@ describe("help", function()
         topics[#topics + 1] = name
       end
     end
-    local run = "train result set reload fork save restore mistakes plot"
+    local run = "train result set reload fork save restore mistakes plot sheet"
     local rule =
       "weigh loss criterion pass_end log logits probs features label score index labelled head prior"
     for name in (run .. " " .. rule):gmatch("%S+") do

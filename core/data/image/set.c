@@ -8,7 +8,7 @@
 #include "data/image/picture.h"
 #include "tensor/tensor.h"
 
-enum { SIGNATURE = 4 };
+enum { SIGNATURE = 4, MOST_FILE_BYTES = 1 << 30 };
 
 static bool is_png(const uint8_t *start) { return memcmp(start, "\x89PNG", 4) == 0; }
 static bool is_jpeg(const uint8_t *start) { return memcmp(start, "\xFF\xD8\xFF", 3) == 0; }
@@ -111,7 +111,13 @@ const char *hm_images_get_name(const hm_images *images, int row) {
 /* A row's bytes as they are stored, for free(). */
 static uint8_t *read_stored(const hm_image_file *file, int row, size_t *size) {
   const hm_image_records *records = &file->records;
-  if (records->stride == 0) return (uint8_t *)hm_bundle_read(file->bundle, file->file, size);
+  if (records->stride == 0) {
+    if (hm_bundle_size(file->bundle, file->file) <= MOST_FILE_BYTES)
+      return (uint8_t *)hm_bundle_read(file->bundle, file->file, size);
+    hm_record_error("an image file may have at most 1 GiB");
+    name_failure(file->bundle, file->file);
+    return NULL;
+  }
   *size = record_bytes(records);
   uint8_t *bytes = hm_allocate(*size, 1);
   int64_t offset = records->offset + (row - 1 - file->first) * records->stride;

@@ -29,7 +29,7 @@ local function enhancer(dull)
   return function(image, u)
     local factor, base = (13 + floor(231 * u)) / 256, dull(image)
     return each(image, function(level, ...)
-      return floor(factor * level + (1 - factor) * base(level, ...))
+      return floor(factor * level + (1 - factor) * base(level, ...) + 0.5)
     end)
   end
 end
