@@ -116,6 +116,12 @@ entries.conv2d = {
   { normalised({ 2, 3, 3, 2 }, { 3, 2, 3, 3 }), attributes(2, 1, 0, false) },
   { normalised({ 71, 3, 3, 16 }, small(16, 16, 3, 3), { 71, 3, 3, 16 }), attributes(1, 1) },
   { normalised({ 19, 4, 4, 19 }, small(21, 19, 3, 3)), attributes(2, 1) },
+  -- Winograd's: whole tiles, parts of tiles, and several groups and ranges.
+  { plain({ 1, 4, 4, 16 }, small(16, 16, 3, 3)), attributes(1, 1) },
+  { plain({ 3, 5, 10, 32 }, small(16, 32, 3, 3), { 16 }, { 3, 5, 10, 16 }), attributes(1, 1) },
+  { normalised({ 5, 15, 7, 16 }, small(48, 16, 3, 3)), attributes(1, 1, 0.1) },
+  { normalised({ 2, 30, 17, 16 }, small(16, 16, 3, 3), { 2, 30, 17, 16 }), attributes(1, 1) },
+  { plain({ 1, 4, 5, 128 }, small(16, 128, 3, 3)), attributes(1, 1) },
   { plain({ 0, 4, 4, 3 }, { 2, 3, 3, 3 }, { 2 }), attributes(1, 1) },
   { plain({ 2, 3, 3, 0 }, { 2, 0, 3, 3 }, { 2 }), attributes(1, 0) },
   {
