@@ -1,4 +1,5 @@
 local hm = require("halfmoon")
+local settings = require("halfmoon.engine.settings")
 local support = require("tests.support")
 
 local close, fails = support.close, support.fails
@@ -31,6 +32,28 @@ describe("autograd", function()
       setfenv(chunk, { x = x })():backward()
       close(x.grad, row[2])
       assert.equal("f32", x.grad.dtype)
+    end)
+  end
+
+  for _, activation in ipairs({ "none", "relu", "gelu" }) do
+    it(("is exact through a wide layer (%s) when many rows have no gradient"):format(activation), function()
+      local layer, rows = hm.nn.Linear(300, 220, { activation = activation }), hm.randn(203, 300)
+      for _, share in ipairs({ 0, 0.4 }) do
+        local grad = hm.randn(203, 220):relu() * hm.rand(203, 1):lt(share)
+        local function gradients(forward)
+          local input = rows:clone():requires_grad_()
+          layer:zero_grad()
+          settings.with({ precision = "f32" }, forward, input):backward(grad)
+          return { input.grad:clone(), layer.weight.grad:clone(), layer.bias.grad:clone() }
+        end
+        local expected = gradients(function(input)
+          local y = input:matmul(layer.weight.T) + layer.bias
+          return activation == "none" and y or y[activation](y)
+        end)
+        for i, found in ipairs(gradients(layer)) do
+          close((found - expected[i]):abs():max(), 0, 1e-4)
+        end
+      end
     end)
   end
 

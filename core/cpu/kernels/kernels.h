@@ -17,7 +17,7 @@ extern const hm_kernel ISA(hm_copy_kernels)[], ISA(hm_elementwise_kernels)[],
     ISA(hm_column_kernels)[], ISA(hm_block_kernels)[], ISA(hm_contrastive_kernels)[],
     ISA(hm_optimiser_kernels)[], ISA(hm_knn_kernels)[], ISA(hm_propagate_kernels)[],
     ISA(hm_convolution_kernels)[], ISA(hm_batch_norm_kernels)[], ISA(hm_sparse_kernels)[],
-    ISA(hm_augment_kernels)[], ISA(hm_attention_kernels)[];
+    ISA(hm_augment_kernels)[], ISA(hm_attention_kernels)[], ISA(hm_matmul_kernels)[];
 
 /* Elementwise loops work on this many elements at a time, in buffers on the stack. */
 enum { RUN = 1024 };
