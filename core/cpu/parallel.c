@@ -2,6 +2,7 @@
  * from op to op, and then takes what the others have left. */
 #include "cpu/parallel.h"
 
+#include <math.h>
 #include <omp.h>
 #include <stdatomic.h>
 #include <time.h>
@@ -35,7 +36,7 @@ static int usable_threads(double now) {
 }
 
 static void judge_team(int threads, double work, double elapsed, double now) {
-  const double full_credit = 0.02, fresh_credit = 0.002, shortest = 0.02, longest = 2;
+  const double full_credit = 0.02, shortest = 0.02, longest = 2;
   backoff.credit += 0.9 * work - elapsed;
   if (backoff.credit > full_credit) {
     backoff.credit = full_credit;
@@ -45,7 +46,8 @@ static void judge_team(int threads, double work, double elapsed, double now) {
   backoff.pause = backoff.pause * 4 + shortest < longest ? backoff.pause * 4 + shortest : longest;
   backoff.until = now + backoff.pause;
   backoff.threads = threads / 2;
-  backoff.credit = fresh_credit;
+  /* A core that has slept is slow to wake, which must not look like another loss. */
+  backoff.credit = fmin(0.002 + backoff.pause / 20, 0.4 * full_credit);
 }
 
 typedef struct {

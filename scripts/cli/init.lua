@@ -1,6 +1,9 @@
 -- The program's entry: a command, a script, `-e` or the REPL. Returns the exit status.
 local errors = require("halfmoon.engine.errors")
 
+-- Compiling code that runs only a few times a step costs more than it saves in a short run.
+jit.opt.start("hotloop=1000", "hotexit=200")
+
 ---Options that may come before a script or `-e`.
 local HARDWARE = { ["--device"] = "device", ["--precision"] = "precision", ["--threads"] = "threads" }
 
