@@ -16,6 +16,7 @@ local clustering = {}
 ---@field eps? number DBSCAN's radius
 ---@field min_samples? integer the points in that radius, itself included, that make a point a core
 
+local LARGEST = 1e15 -- so that sums of squares fit in f32
 local DEFAULTS = { method = "gmm", groups = 3, eps = 0.01, min_samples = 5 }
 clustering.LIMITS = {
   method = { "gmm", "kmeans", "ward", "dbscan" },
@@ -110,7 +111,10 @@ function clustering.cluster(x, given)
     )
   end
   local o, values = options.resolve(DEFAULTS, given, clustering.LIMITS), x:detach():float()
-  if not clustering.FITS[o.method] then
+  local largest = #values > 0 and values:abs():max():item() or 0
+  if largest > LARGEST and largest < math.huge then -- the engine names an infinite value's place
+    errors.raise("cluster: a value of size %g is above the limit of %g; scale them down", largest, LARGEST)
+  elseif not clustering.FITS[o.method] then
     return link(values, o)
   end
   local components = clustering.FITS[o.method](values, o.groups)

@@ -103,6 +103,7 @@ describe("hm.cluster", function()
       fails("there are no values", hm.cluster, hm.zeros(0), { method = method })
       fails("value 2 is inf", hm.cluster, hm.tensor({ 0, math.huge }), { method = method })
     end
+    fails("above the limit of 1e+15", hm.cluster, X * 1e30)
     fails("takes a vector, got shape [2, 2]", hm.cluster, hm.eye(2))
     fails("did you mean 'ward'", hm.cluster, X, { method = "wart" })
     fails("'groups' must be a whole number from 1 to 8", hm.cluster, X, { groups = 9 })
