@@ -1,5 +1,5 @@
 -- How well the reward, and confidence, set right pseudo-labels apart from wrong ones. The truth is
--- read from outside the rule. As a script it prints a row of the table in docs/rules.md:
+-- read from outside the rule. As a script it prints both, in pairs, for docs/rules.md:
 --
 --   halfmoon tests/rules/reward.lua DATASET LABELS [SEEDS]
 local hm = require("halfmoon")
