@@ -31,6 +31,7 @@ lua-busted        module  busted.runner
 lua-check         program luacheck
 tmux              program tmux
 gzip              program gzip
+zip               program zip
 clang-format      program clang-format
 clang-tidy        program clang-tidy
 libomp-dev        clang   omp.h'

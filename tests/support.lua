@@ -71,6 +71,14 @@ function support.fails(fragment, body, ...)
   return message
 end
 
+-- Park and Miller's generator; returns a number from 1 to n.
+function support.generator(state)
+  return function(n)
+    state = state * 48271 % 2147483647
+    return state % n + 1
+  end
+end
+
 local function quote(word)
   return "'" .. tostring(word):gsub("'", [['\'']]) .. "'"
 end

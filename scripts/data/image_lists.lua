@@ -50,6 +50,8 @@ return function(bundle, lists)
       each_line(bundle, file_of, list, function(file, class)
         if listed[file] then
           return ("%s is also in %s"):format(bundle.names[file], listed[file])
+        elseif class < 0 and part == "test" then
+          return "a test image needs a class"
         end
         listed[file], files[#files + 1], labels[#labels + 1] = list, file, class
         present[class] = class >= 0 or nil

@@ -1,5 +1,6 @@
 -- Damaged files are read or refused by name. The sanitized build checks memory as they are.
 local hm = require("halfmoon")
+local support = require("tests.support")
 local TableFile = require("halfmoon.engine.table")
 local tables = require("tests.data.tables")
 
@@ -7,14 +8,6 @@ local ROUNDS = tonumber(os.getenv("HALFMOON_MUTATIONS")) or 1500
 local PIECES = { "\n", "\r", "\0", "\255", "é", "Total", "1e149", "@data\n", "{0 1}", "1/2/03" }
 for character in (",;\t \"'\\{}%?-.09("):gmatch(".") do
   PIECES[#PIECES + 1] = character
-end
-
--- Park and Miller's generator; returns a number from 1 to n.
-local function generator(state)
-  return function(n)
-    state = state * 48271 % 2147483647
-    return state % n + 1
-  end
 end
 
 local function mutate(text, draw)
@@ -46,7 +39,7 @@ describe("a damaged file", function()
   }
   for name, sample in pairs(samples) do
     it("made from the " .. name .. " gives finite features or a message", function()
-      local draw, accepted = generator(#sample), 0
+      local draw, accepted = support.generator(#sample), 0
       for _ = 1, ROUNDS do
         local text = sample
         for _ = 1, draw(4) do
