@@ -3,11 +3,14 @@ local ffi = require("ffi")
 local C = require("halfmoon.engine.library")
 local errors = require("halfmoon.engine.errors")
 
+ffi.cdef("void free(void *);")
+
 local bundle = {}
 
 ---@class hm.Bundle
 ---@field handle ffi.cdata*
 ---@field path string
+---@field encoding? string
 ---@field names string[] sorted; a file's index is its place here
 local Bundle = {}
 Bundle.__index = Bundle
@@ -38,9 +41,12 @@ function bundle.names(path)
 end
 
 ---@param path string
+---@param encoding? string of its text files
 ---@return hm.Bundle
-function bundle.open(path)
-  return new(path, C.hm_bundle_open(path))
+function bundle.open(path, encoding)
+  local self = new(path, C.hm_bundle_open(path))
+  self.encoding = encoding
+  return self
 end
 
 ---In bytes.
@@ -50,18 +56,28 @@ function Bundle:size(index)
   return C.hm_bundle_size(self.handle, index)
 end
 
----A file's bytes, or at most its first `most`.
+---At most the first `most` bytes of a file.
 ---@param index integer
----@param most? integer
+---@param most integer
 ---@return string
 function Bundle:read(index, most)
-  local size = math.min(self:size(index), most or 2 ^ 30)
-  if not most and size < self:size(index) then
-    errors.raise("%s: %s: it is over 1 GiB", self.path, self.names[index])
-  end
+  local size = math.min(self:size(index), most)
   local bytes = ffi.new("char[?]", size)
   errors.check(C.hm_bundle_read_part(self.handle, index, 0, size, bytes))
   return ffi.string(bytes, size)
+end
+
+---The lines of a text file, without blanks at their ends.
+---@param index integer
+---@return string[]
+function Bundle:lines(index)
+  local pointer = errors.check(C.hm_bundle_read_text(self.handle, index, self.encoding))
+  local text, lines = ffi.string(pointer), {}
+  ffi.C.free(pointer)
+  for line in (text .. "\n"):gmatch("([^\n]*)\n") do
+    lines[#lines + 1] = line:match("^%s*(.*%S)") or ""
+  end
+  return lines
 end
 
 ---From now on a compressed file reads as what it holds.

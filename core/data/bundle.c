@@ -10,7 +10,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { MOST_FILES = 1 << 25 };
+#include "data/text.h"
+
+enum { MOST_FILES = 1 << 25, MOST_TEXT_BYTES = 1 << 30 };
 static const int64_t MOST_BYTES_AT_ONCE = (int64_t)8 << 30;
 
 static bool is_hidden(const char *part) { return part[0] == '.' || strcmp(part, "__MACOSX") == 0; }
@@ -187,6 +189,22 @@ char *hm_bundle_read(const hm_bundle *bundle, int index, size_t *size) {
   }
   free(bytes);
   return NULL;
+}
+
+char *hm_bundle_read_text(const hm_bundle *bundle, int index, const char *encoding) {
+  if (hm_bundle_size(bundle, index) > MOST_TEXT_BYTES) {
+    hm_clear_error();
+    hm_record_error("a text file may have at most 1 GiB");
+    close_file(bundle, index, -1);
+    return NULL;
+  }
+  size_t size;
+  char *bytes = hm_bundle_read(bundle, index, &size);
+  if (!bytes) return NULL;
+  char *text = hm_decode_text(hm_bundle_get_name(bundle, index), bytes, size, encoding);
+  free(bytes);
+  if (!text) hm_prefix_error(bundle->path);
+  return text;
 }
 
 bool hm_bundle_decompress(hm_bundle *bundle, int index) {

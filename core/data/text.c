@@ -59,7 +59,8 @@ static size_t tidy(char *text, size_t length) {
   return line;
 }
 
-static char *decode(const char *path, char *bytes, size_t length, const char *encoding) {
+char *hm_decode_text(const char *path, char *bytes, size_t length, const char *encoding) {
+  encoding = encoding ? encoding : marked_encoding(bytes, length);
   iconv_t converter = iconv_open("UTF-8", encoding);
   if ((intptr_t)converter == -1) {
     hm_record_error("unknown encoding '%s'; `iconv -l` lists them", encoding);
@@ -91,7 +92,7 @@ char *hm_read_text(const char *path, const char *encoding, EVP_MD_CTX *digest) {
   char *bytes = unpack(path, &length);
   if (!bytes) return NULL;
   EVP_DigestUpdate(digest, bytes, length);
-  char *text = decode(path, bytes, length, encoding ? encoding : marked_encoding(bytes, length));
+  char *text = hm_decode_text(path, bytes, length, encoding);
   free(bytes);
   return text;
 }

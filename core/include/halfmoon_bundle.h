@@ -17,6 +17,8 @@ const char *hm_bundle_get_name(const hm_bundle *bundle, int index);
 double hm_bundle_size(const hm_bundle *bundle, int index);
 /* A file's bytes and then a NUL, for free(). Any thread may call it. */
 char *hm_bundle_read(const hm_bundle *bundle, int index, size_t *size);
+/* A text file of at most 1 GiB as UTF-8 with "\n" line ends, for free(). `encoding` may be NULL. */
+char *hm_bundle_read_text(const hm_bundle *bundle, int index, const char *encoding);
 /* Exactly `size` bytes from `offset`. Any thread may call it. */
 bool hm_bundle_read_part(const hm_bundle *bundle, int index, int64_t offset, size_t size,
                          void *bytes);

@@ -93,7 +93,7 @@ end
 local function list_images(choice, path)
   -- A descriptor may name one of the loose files of a binary format.
   local is_loose = not bundles.is_bundle(path) and (path:lower():find("ubyte") or path:find("%.bin$"))
-  local bundle = bundles.open(is_loose and (path:match("^(.*)/") or ".") or path)
+  local bundle = bundles.open(is_loose and (path:match("^(.*)/") or ".") or path, choice.encoding)
   local lists = choice.descriptor.lists
   local found = lists and read_lists(bundle, lists)
     or read_records(bundle, choice.descriptor)

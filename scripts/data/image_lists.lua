@@ -22,16 +22,14 @@ end
 ---@param list string
 ---@param visit fun(file: integer, class: integer): string? a fault
 local function each_line(bundle, file_of, list, visit)
-  local root, number = root_of(bundle, list), 0
-  local text = bundle:read(file_of[root .. list]):gsub("^\239\187\191", ""):gsub("\r\n?", "\n")
-  for line in (text .. "\n"):gmatch("([^\n]*)\n") do
-    number = number + 1
-    local path, class = line:match("^%s*(.*%S)%s+(%-?%d+)%s*$")
+  local root = root_of(bundle, list)
+  for number, line in ipairs(bundle:lines(file_of[root .. list])) do
+    local path, class = line:match("^(.*%S)%s+(%-?%d+)$")
     local file = path and file_of[root .. path:gsub("\\", "/"):gsub("^%./", "")]
     local fault = not path and "it must hold a path and the number of a class"
       or not file and path .. " is missing"
       or visit(file, tonumber(class) --[[@as integer]])
-    if fault and line:find("%S") then
+    if fault and line ~= "" then
       errors.raise("%s: %s, line %d: %s", bundle.path, root .. list, number, fault)
     end
   end

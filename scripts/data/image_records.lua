@@ -43,12 +43,15 @@ function Reader:find(pattern)
   return found
 end
 
----The lines of a file, if there is one.
+---The lines of a file that are not blank, if there is one.
 ---@param pattern string
 ---@return string[]?
 function Reader:lines(pattern)
-  local file = self:find(pattern)
-  return file and options.list((self.bundle:read(file, 2 ^ 16):gsub("%s*\n%s*", ",")))
+  local file, lines = self:find(pattern), {}
+  for _, line in ipairs(file and self.bundle:lines(file) or {}) do
+    lines[#lines + 1] = line ~= "" and line or nil
+  end
+  return file and lines
 end
 
 ---A file of nothing but records, each of `prefix` bytes and an image.

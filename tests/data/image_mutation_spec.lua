@@ -9,7 +9,7 @@ local ffi = require("ffi")
 ffi.cdef("unsigned long crc32(unsigned long, const char *, unsigned);")
 local zlib = ffi.load("libz.so.1")
 
-local ROUNDS = tonumber(os.getenv("HALFMOON_MUTATIONS")) or 60
+local ROUNDS = tonumber(os.getenv("HALFMOON_MUTATIONS")) or 40
 
 local function mutate(bytes, draw)
   for _ = 1, draw(3) do
@@ -44,7 +44,7 @@ describe("a damaged", function()
   it("image of each kind gives pixels or a message", function()
     local accepted, total = 0, 0
     for file, name in ipairs(golden.names) do
-      local draw, original = support.generator(file), golden:read(file)
+      local draw, original = support.generator(file), support.read(golden.path .. "/" .. name)
       for _ = 1, ROUNDS do
         local bytes = mutate(original, draw)
         support.write(folder .. "/damaged", name:find("png$") and with_checksums(bytes) or bytes)

@@ -20,7 +20,7 @@ local CIFAR = {
   ["cifar-10-batches-bin/data_batch_1.bin"] = "\0" .. ramp(1, 3072) .. "\1" .. ramp(2, 3072),
   ["cifar-10-batches-bin/data_batch_2.bin"] = "\2" .. ramp(3, 3072),
   ["cifar-10-batches-bin/test_batch.bin"] = "\1" .. ramp(4, 3072),
-  ["cifar-10-batches-bin/batches.meta.txt"] = "airplane\r\nautomobile\r\nbird\r\n\r\n",
+  ["cifar-10-batches-bin/batches.meta.txt"] = "\239\187\191airplane \r\nautomobile\r\nbird\r\n\r\n",
 }
 local STL = {
   ["stl10_binary/train_X.bin"] = ramp(1, 27648) .. ramp(2, 27648),
