@@ -83,7 +83,7 @@ return function()
   )
 
   local bench = add_common(parser:command("bench", "Time a training step."))
-  bench:argument("workload", "tabular.")
+  bench:argument("workload", "tabular, graph, wrn or vit.")
   bench:option("--model", "By default, the workload's own.")
   bench:option("--rule", "By default, one that accepts alternate rows.")
   bench:option("--seconds", "How long to measure. By default, 3.")
