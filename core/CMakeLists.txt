@@ -33,7 +33,7 @@ endfunction()
 
 add_instruction_set(portable)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  set(avx2 -mavx2 -mfma -mtune=skylake)
+  set(avx2 -mavx2 -mfma -mbmi -mtune=skylake)
   set(avx512 ${avx2} -mavx512f -mavx512bw -mavx512dq -mavx512vl -mprefer-vector-width=512)
   add_instruction_set(avx2 ${avx2})
   add_instruction_set(avx512 ${avx512})

@@ -103,4 +103,18 @@ function graph.keep(graphs, mask)
   return owned(result)
 end
 
+---The different rows of a matrix on the CPU, unless there are more than `most`.
+---@param x hm.Tensor [N, F]
+---@param most integer
+---@return hm.Tensor? firsts [K], where each first appears
+---@return hm.Tensor? codes [N], which of them each row is
+function graph.distinct(x, most)
+  ---@type any
+  local found = ffi.new("hm_distinct")
+  errors.check(C.hm_distinct_rows(handles.pointer(x), most, found))
+  if found.codes ~= nil then
+    return handles.result(found.firsts), handles.result(found.codes)
+  end
+end
+
 return graph

@@ -20,9 +20,9 @@ static bool pack(const hm_graphs *graphs, hm_graphs *packed) {
       !expect_shape("offsets", graphs->offsets, SHAPE(graphs->nodes->size[0] + 1)))
     return false;
   if (hm_count(graphs->starts) == 0) return HM_FAIL("'starts' is empty");
-  *packed =
-      (hm_graphs){hm_contiguous(graphs->nodes, HM_F32), hm_contiguous(graphs->starts, HM_I32),
-                  hm_contiguous(graphs->offsets, HM_I32), hm_contiguous(graphs->neighbours, HM_I32)};
+  *packed = (hm_graphs){hm_contiguous(graphs->nodes, HM_F32), hm_contiguous(graphs->starts, HM_I32),
+                        hm_contiguous(graphs->offsets, HM_I32),
+                        hm_contiguous(graphs->neighbours, HM_I32)};
   return !hm_failed();
 }
 
@@ -61,8 +61,8 @@ static bool make_room(hm_graph_batch *batch, const int32_t *numbers, int64_t cou
   hm_tensor shape = {.dtype = HM_F32, .dims = 2, .size = {nodes, batch->width}};
   return (batch->nodes = hm_temporary(hm_tensor_empty(&shape))) &&
          (batch->kept = hm_allocate(largest + 1, sizeof(int32_t))) &&
-         (batch->order = hm_allocate(largest + 1, sizeof(int32_t))) &&
-         HM_PUSH(batch->starts, 1) && HM_PUSH(batch->rows.offsets, 1);
+         (batch->order = hm_allocate(largest + 1, sizeof(int32_t))) && HM_PUSH(batch->starts, 1) &&
+         HM_PUSH(batch->rows.offsets, 1);
 }
 
 static bool fill(hm_graph_batch *batch, hm_tensor *index, hm_graph_maker *make,
@@ -110,7 +110,8 @@ bool hm_graph_batch_copy(hm_graph_batch *batch, hm_graph graph) {
   hm_adjacency *rows = &batch->rows;
   if (!reserve(rows, graph)) return false;
   memcpy(hm_graph_batch_next(batch), graph.nodes, graph.count * batch->width * sizeof(float));
-  int32_t first_node = (int32_t)rows->offsets.count, first_arc = (int32_t)rows->neighbours.count + 1;
+  int32_t first_node = (int32_t)rows->offsets.count,
+          first_arc = (int32_t)rows->neighbours.count + 1;
   for (int32_t arc = graph.offsets[0], end = graph.offsets[graph.count]; arc < end; arc++)
     rows->neighbours.at[rows->neighbours.count++] = first_node + hm_neighbour(graph, arc);
   for (int32_t node = 1; node <= graph.count; node++)
@@ -128,7 +129,8 @@ bool hm_graph_batch_induce(hm_graph_batch *batch, hm_graph graph) {
     memcpy(hm_graph_batch_next(batch), graph.nodes + node * batch->width,
            batch->width * sizeof(float));
     for (int32_t arc = graph.offsets[node]; arc < graph.offsets[node + 1]; arc++) {
-      int32_t other = rows->neighbours.at[rows->neighbours.count] = renamed[hm_neighbour(graph, arc)];
+      int32_t other = rows->neighbours.at[rows->neighbours.count] =
+          renamed[hm_neighbour(graph, arc)];
       rows->neighbours.count += other != 0;
     }
     rows->offsets.at[rows->offsets.count++] = (int32_t)rows->neighbours.count + 1;

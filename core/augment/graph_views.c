@@ -1,5 +1,5 @@
-/* GraphCL's four augmentations (You et al., 2020), at strength p, on a graph of n nodes and m edges.
- * A graph's random words depend on the stream and on its position in the batch alone. */
+/* GraphCL's four augmentations (You et al., 2020), at strength p, on a graph of n nodes and m
+ * edges. A graph's random words depend on the stream and on its position in the batch alone. */
 #include "augment/graph_batch.h"
 #include "kernels/random.h"
 #include "tensor/ops/formula.h"
@@ -51,7 +51,8 @@ static void move_node(int32_t *order, int32_t *place, int32_t node, int32_t to) 
   place[node] = to;
 }
 
-/* Grows to floor((1 - p) n) + 1 nodes through random frontier nodes, and jumps when there is none. */
+/* Grows to floor((1 - p) n) + 1 nodes through random frontier nodes, and jumps when there is none.
+ */
 static bool grow_subgraph(hm_graph_batch *batch, hm_graph graph, double p, dice *d) {
   /* `order` holds the taken nodes, the frontier and then the rest. */
   int32_t *order = batch->order, *place = batch->kept, n = graph.count, reached = 0;
@@ -115,7 +116,8 @@ static bool mask_attributes(hm_graph_batch *batch, hm_graph graph, double p, dic
   return true;
 }
 
-static bool make_view(hm_graph_batch *batch, hm_graph graph, int64_t position, const void *context) {
+static bool make_view(hm_graph_batch *batch, hm_graph graph, int64_t position,
+                      const void *context) {
   const hm_graph_view *view = context;
   if (view->strength == 0 || graph.count == 0) return hm_graph_batch_copy(batch, graph);
   dice d = {.stream = hm_stream_of((double[]){view->key, view->step, view->draw, view->first})};

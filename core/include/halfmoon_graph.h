@@ -46,3 +46,12 @@ bool hm_graphs_view(const hm_graphs *graphs, hm_tensor *index, const hm_graph_vi
                     hm_graphs *result);
 /* The graphs without the nodes whose entry in `mask` [N] is 0. */
 bool hm_graphs_keep(const hm_graphs *graphs, hm_tensor *mask, hm_graphs *result);
+
+/* The K different rows of a matrix, in order of first appearance. */
+typedef struct {
+  hm_tensor *firsts; /* [K] i32: where each first appears */
+  hm_tensor *codes;  /* [N] i32: which of them each row is */
+} hm_distinct;
+
+/* Leaves the tensors NULL if K passes `most`, and for a matrix that is empty or not on the CPU. */
+bool hm_distinct_rows(hm_tensor *x, int most, hm_distinct *result);

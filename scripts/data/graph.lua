@@ -91,7 +91,11 @@ end
 function modality.read(choice, paths)
   local place = paths[1]
   if #paths > 1 then
-    errors.raise("data set '%s': a graph set is one folder or archive, but `files` lists %d", choice.name, #paths)
+    errors.raise(
+      "data set '%s': a graph set is one folder or archive, but `files` lists %d",
+      choice.name,
+      #paths
+    )
   elseif choice.label or choice.encoding then
     errors.wrong_call("%s is a graph set, and --label and --encoding are for tables", place)
   end
@@ -108,7 +112,8 @@ function modality.read(choice, paths)
     classes[i] = ("%d"):format(value)
   end
 
-  local digest = statistics.digest({ graphs.nodes, graphs.starts, graphs.offsets, graphs.neighbours, set.labels })
+  local digest =
+    statistics.digest({ graphs.nodes, graphs.starts, graphs.offsets, graphs.neighbours, set.labels })
   local differs = difference(choice.descriptor, counts, digest)
   return {
     name = choice.name,

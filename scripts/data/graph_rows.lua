@@ -7,6 +7,12 @@ local ops = require("halfmoon.engine.ops")
 local random = require("halfmoon.engine.random")
 
 local NODES_AT_ONCE = 8192
+local WORTHWHILE_REPEATS = 4
+
+---Nodes that repeat a few rows, as those with only labels and degrees do.
+---@class hm.NodeTable
+---@field rows hm.Tensor [K, D]
+---@field codes hm.Tensor [N], each node's row
 
 ---@class hm.Graphs: hm.Rows, hm.GraphTensors
 local Graphs = {}
@@ -97,6 +103,15 @@ end
 ---@return hm.Tensor [N]
 function Graphs:degrees()
   return lengths(self.offsets)
+end
+
+---The nodes' features for a GraphLayer, which then does its product once for each different row.
+---@return hm.Tensor|hm.NodeTable
+function Graphs:features()
+  local nodes = self.nodes
+  local firsts, codes = engine.distinct(nodes, math.floor(#nodes / WORTHWHILE_REPEATS))
+  return firsts and not nodes.requires_grad and { rows = nodes:index_select(1, firsts), codes = codes }
+    or nodes
 end
 
 ---@param x hm.Tensor [N, D]

@@ -22,7 +22,7 @@ local GIN = nn.module({
   end,
 
   forward = function(self, graphs)
-    local x, pooled = graphs.nodes, {}
+    local x, pooled = graphs:features(), {}
     for i, layer in ipairs(self.layers) do
       x = layer.norm(layer.second(layer.first(x, graphs))) -- [N, width]
       pooled[i] = graphs:pool(x)

@@ -29,7 +29,8 @@ local ResGCN = nn.module({
   init = function(self, options, input)
     local width = options.width
     self.features, self.linear_head = width, options.dense > 0
-    local first = { mixing = "none", norm = options.input_norm, bias = options.input_norm and "none" or "after" }
+    local first =
+      { mixing = "none", norm = options.input_norm, bias = options.input_norm and "none" or "after" }
     self.embed = started(GraphLayer(Graphs.node_features("resgcn", input), width, first))
     self.convolutions, self.dense = {}, {}
     for i = 1, options.depth do
@@ -44,7 +45,7 @@ local ResGCN = nn.module({
   end,
 
   forward = function(self, graphs)
-    local x = self.embed(graphs.nodes) -- [N, width]
+    local x = self.embed(#self.convolutions > 0 and graphs:features() or graphs.nodes) -- [N, width]
     for _, convolution in ipairs(self.convolutions) do
       x = convolution(x, graphs)
     end

@@ -1,5 +1,6 @@
-/* Sums over compressed sparse rows. Each sum is taken in the order of its entries, by one thread. */
-#include "cpu/kernels/graph_layer.h"
+/* Sums over compressed sparse rows. Each sum is taken in the order of its entries, by one thread.
+ */
+#include "cpu/kernels/graph_nodes.h"
 #include "data/graph/adjacency.h"
 
 static bool check_sparse(const hm_call *call, int64_t columns) {
@@ -68,5 +69,6 @@ const hm_kernel ISA(hm_sparse_kernels)[] = {
     {"sparse_sum", .forward = sparse_sum},
     {"sparse_spread", .forward = sparse_spread},
     {"graph_layer", hm_graph_layer, hm_graph_layer_backward, hm_graph_layer_accepts},
+    {"graph_lookup", hm_graph_lookup, hm_graph_lookup_backward, hm_graph_lookup_accepts},
     {0},
 };

@@ -42,7 +42,8 @@ bool hm_adjacency_append(hm_adjacency *rows, int32_t nodes, const hm_arcs *edges
   }
   for (int32_t i = 0, first = 0; i < nodes; i++) {
     size_t distinct = hm_sort_distinct(sorted + first, ends[i] - first);
-    memmove(rows->neighbours.at + rows->neighbours.count, sorted + first, distinct * sizeof *sorted);
+    memmove(rows->neighbours.at + rows->neighbours.count, sorted + first,
+            distinct * sizeof *sorted);
     rows->neighbours.count += distinct;
     first = ends[i];
     ends[i] = (int32_t)rows->neighbours.count + 1;

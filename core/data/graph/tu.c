@@ -139,7 +139,8 @@ static bool count_irregular_arcs(hm_graph_set *set, const hm_arcs *arcs, const h
   if (!listed) return false;
   for (size_t i = 0; i < arcs->count; i++) {
     const int32_t *offset = rows->offsets.at + arcs->at[i].from, first = offset[0] - 1;
-    size_t at = first + hm_find_sorted(arcs->at[i].to + 1, rows->neighbours.at + first, offset[1] - offset[0]);
+    size_t at = first + hm_find_sorted(arcs->at[i].to + 1, rows->neighbours.at + first,
+                                       offset[1] - offset[0]);
     set->repeats += listed[at];
     listed[at] = true;
   }
@@ -222,7 +223,8 @@ bool hm_graph_set_read(const char *path, hm_graph_set *set) {
     hm_graphs_retain(&set->graphs);
     hm_tensor_retain(set->labels);
     hm_tensor_retain(set->classes);
-  } else if (strncmp(hm_error(), path, strlen(path)) != 0 || !strchr(":/,", hm_error()[strlen(path)])) {
+  } else if (strncmp(hm_error(), path, strlen(path)) != 0 ||
+             !strchr(":/,", hm_error()[strlen(path)])) {
     hm_prefix_error(path);
   }
   hm_scope_close(scope);

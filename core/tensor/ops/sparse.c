@@ -1,6 +1,6 @@
 /* Sums over compressed sparse rows, and the layer of a graph network. Row r of the matrix S has a 1
- * in columns[offsets[r]], ..., columns[offsets[r + 1] - 1]. Without `columns` they are 1, 2, 3, ...,
- * which pools runs of rows. Kernels check the indices before they write anything. */
+ * in columns[offsets[r]], ..., columns[offsets[r + 1] - 1]. Without `columns` they are 1, 2, 3,
+ * ..., which pools runs of rows. Kernels check the indices before they write anything. */
 #include "tensor/ops/sparse.h"
 
 #include "tensor/ops/formula.h"
@@ -56,8 +56,9 @@ static bool layer_shape(const hm_call *call, hm_tensor *out) {
          (call->attr[HM_LAYER_MIXING] == HM_MIX_NONE || expect_graphs(in));
 }
 
-static hm_tensor *mixed(const hm_call *call, hm_tensor *h) {
-  hm_tensor *offsets = call->in[HM_LAYER_OFFSETS], *root = NULL;
+/* M h. The arcs are two inputs, from `first`. */
+static hm_tensor *mixed(const hm_call *call, hm_tensor *h, int first) {
+  hm_tensor *offsets = call->in[first], *root = NULL;
   if (call->attr[HM_LAYER_MIXING] == HM_MIX_NONE) return h;
   if (call->attr[HM_LAYER_MIXING] == HM_MIX_SYMMETRIC) {
     int64_t nodes = offsets->size[0] - 1;
@@ -65,7 +66,7 @@ static hm_tensor *mixed(const hm_call *call, hm_tensor *h) {
     root = unsqueeze(unary("sqrt", add(degree, number(call, 1))), 2);
     h = divide(h, root);
   }
-  h = add(h, HM_OP("sparse_sum", .in = {h, offsets, call->in[HM_LAYER_NEIGHBOURS]}));
+  h = add(h, HM_OP("sparse_sum", .in = {h, offsets, call->in[first + 1]}));
   return root ? divide(h, root) : h;
 }
 
@@ -79,9 +80,32 @@ static hm_tensor *layer_composed(const hm_call *call) {
               .attr = {attr[0], attr[1], attr[2], attr[3]});
   }
   bool bias_first = call->attr[HM_LAYER_BIAS_FIRST];
-  h = mixed(call, HM_OP("linear", .in = {h, in[HM_LAYER_WEIGHT], bias_first ? bias : NULL}));
+  h = HM_OP("linear", .in = {h, in[HM_LAYER_WEIGHT], bias_first ? bias : NULL});
+  h = mixed(call, h, HM_LAYER_OFFSETS);
   h = unary("relu", bias && !bias_first ? add(h, bias) : h);
   return call->attr[HM_LAYER_RESIDUAL] ? add(in[HM_LAYER_X], h) : h;
+}
+
+static bool lookup_shape(const hm_call *call, hm_tensor *out) {
+  hm_tensor *const *in = call->in, *table = in[HM_LOOKUP_TABLE], *codes = in[HM_LOOKUP_CODES];
+  return expect_dims("table", table, 2) && expect_dims("codes", codes, 1) &&
+         expect_shape("offsets", in[HM_LOOKUP_OFFSETS], SHAPE(codes->size[0] + 1)) &&
+         expect_dims("neighbours", in[HM_LOOKUP_NEIGHBOURS], 1) &&
+         expect_shape("bias", in[HM_LOOKUP_BIAS], SHAPE(table->size[1])) &&
+         expect_shape("skip", in[HM_LOOKUP_SKIP], table) &&
+         expect_range("mixing", call->attr[HM_LAYER_MIXING], HM_MIX_SUM, HM_MIX_SYMMETRIC) &&
+         set_shape(out, SHAPE(codes->size[0], table->size[1]));
+}
+
+static hm_tensor *looked_up(const hm_call *call, int table) {
+  return HM_OP("index_select", .in = {call->in[table], call->in[HM_LOOKUP_CODES]}, .attr = {1});
+}
+
+/* relu(M table[codes] + b), and perhaps + skip[codes]: a layer on nodes that repeat a few rows. */
+static hm_tensor *lookup_composed(const hm_call *call) {
+  hm_tensor *h = mixed(call, looked_up(call, HM_LOOKUP_TABLE), HM_LOOKUP_OFFSETS);
+  h = unary("relu", call->in[HM_LOOKUP_BIAS] ? add(h, call->in[HM_LOOKUP_BIAS]) : h);
+  return call->in[HM_LOOKUP_SKIP] ? add(looked_up(call, HM_LOOKUP_SKIP), h) : h;
 }
 
 const hm_op hm_sparse_ops[] = {
@@ -93,5 +117,7 @@ const hm_op hm_sparse_ops[] = {
      "x:f weight:f bias:f? gain:f? shift:f? running:w? starts:i? offsets:i? neighbours:i?",
      "mixing:i=0 residual:b=0 bias_first:b=0 " HM_NORM_ATTRS, HM_SAVES_INPUTS, layer_shape,
      .composed = layer_composed},
+    {"graph_lookup", "table:f codes:i offsets:i neighbours:i bias:f? skip:f?", "mixing:i=2",
+     HM_SAVES_INPUTS, lookup_shape, .composed = lookup_composed},
     {0},
 };

@@ -1,4 +1,4 @@
-/* The arguments of graph_layer. */
+/* The arguments of graph_layer and graph_lookup. */
 #pragma once
 #include "tensor/ops/batch_norm.h"
 
@@ -17,6 +17,15 @@ enum {
   HM_LAYER_RESIDUAL,   /* x is added to the result */
   HM_LAYER_BIAS_FIRST, /* the bias is added before the nodes are mixed */
   HM_LAYER_NORM_ATTRS
+};
+
+enum {
+  HM_LOOKUP_TABLE, /* [K, W] */
+  HM_LOOKUP_CODES, /* [N]: each node's row of the table */
+  HM_LOOKUP_OFFSETS,
+  HM_LOOKUP_NEIGHBOURS,
+  HM_LOOKUP_BIAS, /* [W], optional */
+  HM_LOOKUP_SKIP  /* [K, W], optional */
 };
 
 /* The matrix that mixes nodes: I, A + I, or D^-1/2 (A + I) D^-1/2 with D the row sums of A + I. */

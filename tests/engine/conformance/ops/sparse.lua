@@ -171,12 +171,16 @@ local function layer(edges, from, to, how)
 end
 
 local few, many = graphs({ 3, 1, 0, 5 }), graphs({ 30, 1, 17, 421, 0, 2, 95, 96, 97, 40, 0 })
+local some = graphs({ 70, 3, 58 })
+
 -- Sums of these are exact in any precision, and never 0, so each node has signs of its own.
-local EXACT = {
-  { many.nodes, 5, values = { 1, -1, 0.5, 2, -0.5, -2, 1.5 } },
-  { 16, 5, grid = 1 / 4, range = { -1, 1 } },
-  { 16, values = { 1 / 16 } },
-}
+local function exact(nodes, from, to)
+  return {
+    { nodes, from, values = { 1, -1, 0.5, 2, -0.5, -2, 1.5 } },
+    { to, from, grid = 1 / 4, range = { -1, 1 } },
+    { to, values = { 1 / 16 } },
+  }
+end
 
 entries.graph_layer = {
   reference = graph_layer,
@@ -188,10 +192,17 @@ entries.graph_layer = {
   layer(few, 3, 16, { norm = true, slope = 0.1 }),
   layer(many, 37, 144, { norm = true }),
   layer(many, 32, 32, { norm = true, residual = true, mixing = SUM, bias_first = true }),
-  layer(many, 5, 16, { mixing = SUM, inputs = EXACT }),
+  layer(many, 5, 16, { mixing = SUM, inputs = exact(many.nodes, 5, 16) }),
+  layer(some, 128, 128, { norm = true, residual = true }),
+  layer(some, 128, 80, { mixing = SUM, inputs = exact(some.nodes, 128, 80) }),
   layer({ nodes = 501 }, 19, 80, { norm = true, mixing = NONE }),
   layer({ nodes = 1 }, 3, 16, { norm = true, mixing = NONE }),
-  layer({ nodes = 3 }, 5, 16, { mixing = NONE, inputs = { { 3, 5, range = { 1, 2 } }, { 16, 5, range = { 1, 2 } }, false } }),
+  layer(
+    { nodes = 3 },
+    5,
+    16,
+    { mixing = NONE, inputs = { { 3, 5, range = { 1, 2 } }, { 16, 5, range = { 1, 2 } }, false } }
+  ),
   layer({ nodes = 2 }, 1, 16, { mixing = NONE, inputs = { { 2, 1, values = { 0 / 0, 1 } } } }),
   layer(graphs({ 0 }), 3, 16, {}),
   layer({ nodes = 2 }, 3, 16, { fails = "mixing needs 'starts', 'offsets' and 'neighbours'" }),
@@ -203,6 +214,40 @@ entries.graph_layer = {
   layer({ runs({ 1, 1 }), runs({ 1, 1 }), list({ 1, 1 }), nodes = 2 }, 3, 16, {
     fails = "neighbour 1 is outside graph 2, whose nodes are 2..2",
   }),
+}
+
+local function looked_up(rows, codes)
+  local y = zeros(#codes, rows.shape[2])
+  for node = 1, #codes do
+    add_row(y, node, rows, codes[node], 1)
+  end
+  return y
+end
+
+-- Whole numbers and a bias of a half keep plain sums off ReLU's kink, and a large bias the others.
+local function lookup(edges, rows, width, mixing, how)
+  local bias = { width, values = mixing == SUM and { 0.5 } or { 9, -9, 8 } }
+  local codes, skip = how.codes or whole(1, rows, edges.nodes), how.skip or false
+  local table = { rows, width, grid = 1, range = { -2, 2 } }
+  return { { table, codes, edges[2], edges[3], bias, skip }, { mixing }, fails = how.fails }
+end
+
+entries.graph_lookup = {
+  reference = function(rows, codes, offsets, neighbours, bias, skip, mixing)
+    local added = skip and looked_up(skip, codes)
+    return array.copy(mixed(looked_up(rows, codes), offsets, neighbours, mixing), function(value, at)
+      return math.max(value + bias[(at - 1) % #bias + 1], 0) + (added and added[at] or 0)
+    end)
+  end,
+  tolerance = 5e-5,
+  lookup(few, 3, 16, SYMMETRIC, {}),
+  lookup(few, 3, 5, SYMMETRIC, { skip = { 3, 5 } }),
+  lookup(many, 7, 144, SYMMETRIC, { skip = { 7, 144 } }),
+  lookup(many, 20, 48, SUM, {}),
+  lookup(few, 3, 16, NONE, { fails = "'mixing' must be between" }),
+  lookup(few, 3, 16, SUM, { skip = { 2, 16 }, fails = "'skip' must have shape [3, 16]" }),
+  lookup(few, 3, 16, SUM, { codes = whole(4, 4, few.nodes), fails = "index 4 is outside 1..3" }),
+  lookup({ false, runs({ 1 }), list({ 2 }), nodes = 1 }, 3, 16, SUM, { fails = "column 2 is outside 1..1" }),
 }
 
 return entries
