@@ -53,11 +53,12 @@ local function owned(struct)
 end
 
 ---@param path string a TU set's folder or archive
+---@param encoding? string
 ---@return hm.GraphSet
-function graph.read(path)
+function graph.read(path, encoding)
   ---@type any
   local set = ffi.new("hm_graph_set")
-  errors.check(C.hm_graph_set_read(path, set))
+  errors.check(C.hm_graph_set_read(path, encoding, set))
   return {
     graphs = owned(set.graphs),
     label_columns = set.label_columns,

@@ -22,8 +22,8 @@ typedef struct {
   int one_way;        /* edges listed in one direction only */
 } hm_graph_set;
 
-/* A set in the TU format, from a folder or an archive. */
-bool hm_graph_set_read(const char *path, hm_graph_set *set);
+/* A set in the TU format, from a folder or an archive. `encoding` may be NULL. */
+bool hm_graph_set_read(const char *path, const char *encoding, hm_graph_set *set);
 
 typedef enum {
   HM_NODE_DROP,

@@ -12,7 +12,7 @@ local KINDS = names.sorted(engine.VIEWS)
 local modality = {
   model = "resgcn",
   epoch = 100,
-  defaults = { epochs = 10, batch = 64, unlabelled_batch = 128, lr = 1e-3 },
+  defaults = { epochs = 2, batch = 64, unlabelled_batch = 128, lr = 5e-3, evaluations = 10 },
   options = {
     -- The share of nodes or edges that each view changes, and how.
     weak = 0,
@@ -60,10 +60,8 @@ local function remarks_on(place, set, counts)
   local found = "%s: %d graphs (%d labelled) of %d classes, %d nodes, %d edges; "
     .. "a node has %d labels and %d attributes"
   local attributes = set.graphs.nodes:size(2) - set.label_columns
-  -- stylua: ignore
-  local remarks = { found:format(
-    place, counts.graphs, counts.labelled, #set.classes, counts.nodes, counts.edges, set.label_columns, attributes
-  ) }
+  local graphs, labelled, nodes, edges = counts.graphs, counts.labelled, counts.nodes, counts.edges
+  local remarks = { found:format(place, graphs, labelled, #set.classes, nodes, edges, set.label_columns, attributes) }
   for _, mended in ipairs({
     { set.self_loops, "%s: left out %d self-loops" },
     { set.repeats, "%s: left out %d repeated arcs" },
@@ -96,10 +94,10 @@ function modality.read(choice, paths)
       choice.name,
       #paths
     )
-  elseif choice.label or choice.encoding then
-    errors.wrong_call("%s is a graph set, and --label and --encoding are for tables", place)
+  elseif choice.label then
+    errors.wrong_call("%s is a graph set, and --label is for tables", place)
   end
-  local set = engine.read(place)
+  local set = engine.read(place, choice.encoding)
   local graphs, classes = Graphs.new(set.graphs), set.classes:tolist()
   local counts = { graphs = graphs:count(), nodes = #graphs.nodes, edges = #graphs.neighbours / 2 }
   counts.labelled = set.labels:bool():sum():item()

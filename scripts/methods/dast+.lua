@@ -10,6 +10,7 @@ local dast_plus = options.merge(dast, {
   name = "dast+",
   about = "dast with the data set's strong view",
   view = "strong",
+  refresh_view = "strong",
   options = options.merge(dast.options, { pairs = "labels" }),
   limits = options.merge(dast.limits, { pairs = { "labels", "views" } }),
 })

@@ -70,7 +70,7 @@ end
 
 ---@param model hm.Network
 function dast:refresh(model)
-  local survey = self:survey(model)
+  local survey = self:survey(model, self.refresh_view)
   local z = self.options.contrast > 0 and hm.no_grad(model.project, model, survey.features)
     or hm.normalize(survey.features)
   self.y_p = self:propagate(z, survey.targets):narrow(1, self.labelled + 1, self.unlabelled)

@@ -7,6 +7,7 @@ local nn = {
   module = module.define,
   is_module = module.is_module,
   BatchNorm = require("halfmoon.nn.batch_norm").BatchNorm,
+  GraphLayer = require("halfmoon.nn.graph_layer"),
   TransformerBlock = require("halfmoon.nn.transformer_block"),
 }
 for _, group in ipairs({ require("halfmoon.nn.layers"), (require("halfmoon.nn.convolution")) }) do

@@ -107,15 +107,32 @@ local function weighted_targets(run, rule, output, first, count)
   return (target * decision.weight:unsqueeze(2)):detach()
 end
 
+---The training rows in a view, which is drawn piece by piece as they are evaluated.
+---@param data hm.Data
+---@param view string
+---@return any
+local function viewed(data, view)
+  local rows = { at_once = data.training.at_once }
+  function rows.count()
+    return data.training:count()
+  end
+  function rows.narrow(_, first, count)
+    return data:view(view, constructors.arange(first, first + count - 1))
+  end
+  return rows
+end
+
 ---The model's output on every training row, labelled rows first, and what a copy of the rule makes
 ---of the pool. The copy is thrown away, so the rule's state does not move.
 ---@param model hm.Network
+---@param view? string of the rows, which are otherwise plain
 ---@return hm.Survey
-function Method:survey(model)
+function Method:survey(model, view)
   local run = run_of(self)
   local data, rule = run.data, state.copy(self.rule)
+  local rows = view and viewed(data, view) or data.training
   ---@type any
-  local survey = evaluate.outputs(model, data.training, true)
+  local survey = random.with(run.config.seed, "survey view", run.batch.step, evaluate.outputs, model, rows, true)
   local targets = { constructors.one_hot(data.labels, #data.classes) }
   local size = math.min(run.config.train.unlabelled_batch, data.unlabelled)
   local function weigh_pool()

@@ -1,4 +1,4 @@
-/* Lines of numbers, separated by commas or else by blanks. */
+/* Lines of numbers, separated by semicolons, or else commas, or else blanks. */
 #include "data/graph/numbers.h"
 
 #include <math.h>
@@ -8,12 +8,15 @@
 
 enum { MAX_VALUES = 1 << 28, SHOWN = 30 };
 static const double MAX_MAGNITUDE = 1e15; /* so that sums of squares stay finite in f32 */
+static const char PADDING[] = " \t,;";
 
 static bool is_blank(char c) { return c == ' ' || c == '\t'; }
 
+/* Without blanks, and one pair of quotes. */
 static char *trimmed(char *text, char *end) {
   while (text < end && is_blank(*text)) text++;
   while (end > text && is_blank(end[-1])) end--;
+  if (end - text >= 2 && *text == '"' && end[-1] == '"') text++, end--;
   *end = '\0';
   return text;
 }
@@ -28,7 +31,7 @@ static bool read_value(hm_numbers *numbers, char *text, hm_number_format format)
   double value;
   if (!hm_parse_plain(text, &value)) {
     if (!format.may_be_empty || !hm_is_missing(text))
-      return refuse(numbers, text, "is not a number; a line holds numbers separated by commas");
+      return refuse(numbers, text, "is not a number; a line holds numbers such as -1.5, with commas between, and there is no header");
     value = NAN;
   } else if (format.whole && (value != floor(value) || fabs(value) > INT32_MAX)) {
     return refuse(numbers, text, "is not a whole number of at most 32 bits");
@@ -40,15 +43,15 @@ static bool read_value(hm_numbers *numbers, char *text, hm_number_format format)
   return HM_PUSH(numbers->values, value);
 }
 
+/* Empty fields at the end, as a spreadsheet leaves them, are dropped. */
 static bool read_line(hm_numbers *numbers, char *text, hm_number_format format) {
-  const char *separators = strchr(text, ',') ? "," : " \t";
+  const char *separators = strchr(text, ';') ? ";" : strchr(text, ',') ? "," : " \t";
   int count = 0;
-  for (bool more = true; more; count++) {
-    while (is_blank(*text)) text++;
-    char *end = text + strcspn(text, separators);
-    more = *end;
+  for (; text[strspn(text, PADDING)]; count++) {
+    text += strspn(text, " \t");
+    char *end = text + strcspn(text, separators), *next = end + (*end != '\0');
     if (!read_value(numbers, trimmed(text, end), format)) return false;
-    text = end + 1;
+    text = next;
   }
   if (numbers->columns == 0) numbers->columns = count;
   return count == numbers->columns ||
@@ -56,29 +59,21 @@ static bool read_line(hm_numbers *numbers, char *text, hm_number_format format) 
                     numbers->columns, numbers->columns == 1 ? "" : "s", count);
 }
 
-static bool read_lines(hm_numbers *numbers, char *text, size_t size, hm_number_format format) {
-  const char *text_end = text + size;
-  if (strncmp(text, "\xef\xbb\xbf", 3) == 0) text += 3;
-  for (int line = 1; text < text_end; line++) {
-    char *end = text + strcspn(text, "\r\n");
-    if (line == INT32_MAX) return HM_FAIL("%s: more than 2^31 lines", numbers->name);
-    if (!*end && end < text_end)
-      return HM_FAIL("%s, line %d: a NUL byte; save the file as ASCII or UTF-8 text", numbers->name,
-                     line);
-    char *next = end + (end[0] == '\r' && end[1] == '\n' ? 2 : 1);
-    text = trimmed(text, end);
-    if (*text && !(HM_PUSH(numbers->lines, line) && read_line(numbers, text, format))) return false;
-    text = next;
+static bool read_lines(hm_numbers *numbers, char *text, hm_number_format format) {
+  for (int number = 1; text; number++) {
+    char *line = strsep(&text, "\n");
+    if (line[strspn(line, PADDING)] &&
+        !(HM_PUSH(numbers->lines, number) && read_line(numbers, line, format)))
+      return false;
   }
   return true;
 }
 
-bool hm_numbers_read(hm_numbers *numbers, const hm_bundle *bundle, int index,
+bool hm_numbers_read(hm_numbers *numbers, const hm_bundle *bundle, int index, const char *encoding,
                      hm_number_format format) {
   *numbers = (hm_numbers){.name = hm_bundle_get_name(bundle, index), .columns = format.columns};
-  size_t size;
-  char *text = hm_bundle_read(bundle, index, &size);
-  bool ok = text && read_lines(numbers, text, size, format);
+  char *text = hm_bundle_read_text(bundle, index, encoding);
+  bool ok = text && read_lines(numbers, text, format);
   free(text);
   return ok;
 }

@@ -16,7 +16,7 @@ typedef struct {
 } hm_numbers;
 
 /* Reads file `index`. An error starts with its name and the line. */
-bool hm_numbers_read(hm_numbers *numbers, const hm_bundle *bundle, int index,
+bool hm_numbers_read(hm_numbers *numbers, const hm_bundle *bundle, int index, const char *encoding,
                      hm_number_format format);
 void hm_numbers_free(hm_numbers *numbers);
 

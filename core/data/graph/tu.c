@@ -46,9 +46,8 @@ static int stem_length(const char *name, const char *ending) {
 static const char *find_indicator(const hm_bundle *bundle) {
   const char *found = NULL;
   for (int index = 1; index <= hm_bundle_count(bundle); index++) {
-    const char *name = hm_bundle_get_name(bundle, index), *slash = strrchr(name, '/');
-    bool hidden = (slash ? slash[1] : name[0]) == '.';
-    if (hidden || stem_length(name, KINDS[INDICATOR].ending) < 0) continue;
+    const char *name = hm_bundle_get_name(bundle, index);
+    if (stem_length(name, KINDS[INDICATOR].ending) < 0) continue;
     if (found) {
       hm_record_error("there is more than one graph set (%s and %s); name the folder of one", found,
                       name);
@@ -60,7 +59,7 @@ static const char *find_indicator(const hm_bundle *bundle) {
   return found;
 }
 
-static bool read_files(reader *r, const hm_bundle *bundle) {
+static bool read_files(reader *r, const hm_bundle *bundle, const char *encoding) {
   const char *indicator = find_indicator(bundle);
   if (!indicator) return false;
   int stem = stem_length(indicator, KINDS[INDICATOR].ending);
@@ -68,16 +67,16 @@ static bool read_files(reader *r, const hm_bundle *bundle) {
     for (int index = 1; index <= hm_bundle_count(bundle) && !r->files[kind].name; index++) {
       const char *name = hm_bundle_get_name(bundle, index);
       if (stem_length(name, KINDS[kind].ending) == stem && !strncasecmp(name, indicator, stem) &&
-          !hm_numbers_read(&r->files[kind], bundle, index, KINDS[kind].format))
+          !hm_numbers_read(&r->files[kind], bundle, index, encoding, KINDS[kind].format))
         return false;
     }
     if (KINDS[kind].required && !r->files[kind].name)
       return HM_FAIL("%.*s%s is missing", stem, indicator, KINDS[kind].ending);
+    if (KINDS[kind].required && r->files[kind].lines.count == 0)
+      return HM_FAIL("%s is empty", r->files[kind].name);
   }
   r->nodes = r->files[INDICATOR].lines.count;
   r->graphs = r->files[GRAPH_LABELS].lines.count;
-  if (r->nodes == 0 || r->graphs == 0)
-    return HM_FAIL("%s is empty", r->files[r->nodes ? GRAPH_LABELS : INDICATOR].name);
   for (const hm_numbers *file = r->files + NODE_LABELS; file < r->files + FILES; file++)
     if (file->name && file->lines.count != r->nodes)
       return HM_FAIL("%s has %zu lines of numbers, but %s has %zu nodes", file->name,
@@ -211,13 +210,13 @@ static bool describe_nodes(reader *r) {
   return true;
 }
 
-bool hm_graph_set_read(const char *path, hm_graph_set *set) {
+bool hm_graph_set_read(const char *path, const char *encoding, hm_graph_set *set) {
   hm_clear_error();
   hm_bundle *bundle = hm_bundle_open(path);
   if (!bundle) return false;
   size_t scope = hm_scope_open();
   reader r = {.set = memset(set, 0, sizeof *set)};
-  bool ok = read_files(&r, bundle) && group_nodes(&r) && join_nodes(&r) && label_graphs(&r) &&
+  bool ok = read_files(&r, bundle, encoding) && group_nodes(&r) && join_nodes(&r) && label_graphs(&r) &&
             describe_nodes(&r);
   if (ok) {
     hm_graphs_retain(&set->graphs);
