@@ -61,7 +61,8 @@ local function remarks_on(place, set, counts)
     .. "a node has %d labels and %d attributes"
   local attributes = set.graphs.nodes:size(2) - set.label_columns
   local graphs, labelled, nodes, edges = counts.graphs, counts.labelled, counts.nodes, counts.edges
-  local remarks = { found:format(place, graphs, labelled, #set.classes, nodes, edges, set.label_columns, attributes) }
+  local remarks =
+    { found:format(place, graphs, labelled, #set.classes, nodes, edges, set.label_columns, attributes) }
   for _, mended in ipairs({
     { set.self_loops, "%s: left out %d self-loops" },
     { set.repeats, "%s: left out %d repeated arcs" },

@@ -132,7 +132,8 @@ function Method:survey(model, view)
   local data, rule = run.data, state.copy(self.rule)
   local rows = view and viewed(data, view) or data.training
   ---@type any
-  local survey = random.with(run.config.seed, "survey view", run.batch.step, evaluate.outputs, model, rows, true)
+  local survey =
+    random.with(run.config.seed, "survey view", run.batch.step, evaluate.outputs, model, rows, true)
   local targets = { constructors.one_hot(data.labels, #data.classes) }
   local size = math.min(run.config.train.unlabelled_batch, data.unlabelled)
   local function weigh_pool()

@@ -1,5 +1,6 @@
 -- Damaged files are read or refused by name. The sanitized build checks memory as they are.
 local hm = require("halfmoon")
+local mutate = require("tests.data.mutate")
 local support = require("tests.support")
 local TableFile = require("halfmoon.engine.table")
 local tables = require("tests.data.tables")
@@ -8,19 +9,6 @@ local ROUNDS = tonumber(os.getenv("HALFMOON_MUTATIONS")) or 1500
 local PIECES = { "\n", "\r", "\0", "\255", "é", "Total", "1e149", "@data\n", "{0 1}", "1/2/03" }
 for character in (",;\t \"'\\{}%?-.09("):gmatch(".") do
   PIECES[#PIECES + 1] = character
-end
-
-local function mutate(text, draw)
-  local at, kind = draw(#text + 1), draw(8)
-  local before, after = text:sub(1, at - 1), text:sub(at)
-  if kind == 1 then
-    return before
-  elseif kind == 2 then
-    return before .. after:sub(draw(40))
-  elseif kind == 3 then
-    return before .. after:sub(1, draw(40)):rep(draw(20)) .. after
-  end
-  return before .. PIECES[draw(#PIECES)] .. after:sub(draw(2))
 end
 
 local function features(path, header)
@@ -43,7 +31,7 @@ describe("a damaged file", function()
       for _ = 1, ROUNDS do
         local text = sample
         for _ = 1, draw(4) do
-          text = mutate(text, draw)
+          text = mutate(text, draw, PIECES)
         end
         local ok, result = pcall(features, tables.save(text), ({ true, false })[draw(6)])
         accepted = accepted + (ok and 1 or 0)

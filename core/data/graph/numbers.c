@@ -31,7 +31,9 @@ static bool read_value(hm_numbers *numbers, char *text, hm_number_format format)
   double value;
   if (!hm_parse_plain(text, &value)) {
     if (!format.may_be_empty || !hm_is_missing(text))
-      return refuse(numbers, text, "is not a number; a line holds numbers such as -1.5, with commas between, and there is no header");
+      return refuse(numbers, text,
+                    "is not a number; a line holds numbers such as -1.5, with commas between, and "
+                    "there is no header");
     value = NAN;
   } else if (format.whole && (value != floor(value) || fabs(value) > INT32_MAX)) {
     return refuse(numbers, text, "is not a whole number of at most 32 bits");

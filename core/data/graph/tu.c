@@ -216,8 +216,8 @@ bool hm_graph_set_read(const char *path, const char *encoding, hm_graph_set *set
   if (!bundle) return false;
   size_t scope = hm_scope_open();
   reader r = {.set = memset(set, 0, sizeof *set)};
-  bool ok = read_files(&r, bundle, encoding) && group_nodes(&r) && join_nodes(&r) && label_graphs(&r) &&
-            describe_nodes(&r);
+  bool ok = read_files(&r, bundle, encoding) && group_nodes(&r) && join_nodes(&r) &&
+            label_graphs(&r) && describe_nodes(&r);
   if (ok) {
     hm_graphs_retain(&set->graphs);
     hm_tensor_retain(set->labels);
