@@ -29,7 +29,7 @@ local function read_entries()
       local text =
         rest:gsub("%s*|%s*$", ""):gsub("^%s*|?%s*", ""):gsub("%s*|[%s|]*", "; "):gsub("%[(.-)%]%b()", "%1")
       for usage in first:gmatch("`(.-)`") do
-        entries[#entries + 1] = { usage = usage, name = usage:match("^[%w_.:-]*"), text = text, page = page }
+        entries[#entries + 1] = { usage = usage, name = usage:match("^[%w_.:+-]*"), text = text, page = page }
       end
     end
   end
