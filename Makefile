@@ -37,6 +37,8 @@ test-release:
 	HALFMOON_ISA=avx2 $(HALFMOON) tests/run.lua tests/engine
 	HALFMOON_ISA=avx512 $(HALFMOON) tests/run.lua tests/engine
 
+# Where it follows thread-local blocks, the leak checker misreads some of glibc's and crashes.
+test-sanitize: export ASAN_OPTIONS = intercept_tls_get_addr=0
 test-sanitize:
 	$(call compile,$(SANITIZED),-DHALFMOON_SANITIZE=ON -DHALFMOON_TESTS=ON)
 	cd $(SANITIZED) && ctest --output-on-failure
