@@ -32,6 +32,7 @@ lua-check         program luacheck
 tmux              program tmux
 gzip              program gzip
 xz-utils          program xz
+zip               program zip
 clang-format      program clang-format
 clang-tidy        program clang-tidy
 libomp-dev        clang   omp.h'

@@ -56,11 +56,12 @@ local function owned(struct)
 end
 
 ---@param path string a TU set's folder or archive
+---@param encoding? string
 ---@return hm.GraphSet
-function graph.read(path)
+function graph.read(path, encoding)
   ---@type any
   local set = ffi.new("hm_graph_set")
-  errors.check(C.hm_graph_set_read(path, set))
+  errors.check(C.hm_graph_set_read(path, encoding, set))
   return {
     graphs = owned(set.graphs),
     label_columns = set.label_columns,
@@ -104,6 +105,20 @@ function graph.keep(graphs, mask)
   local result = ffi.new("hm_graphs")
   errors.check(C.hm_graphs_keep(borrowed(graphs), handles.pointer(handles.on_host(mask)), result))
   return owned(result)
+end
+
+---The different rows of a matrix on the CPU, unless there are more than `most`.
+---@param x hm.Tensor [N, F]
+---@param most integer
+---@return hm.Tensor? firsts [K], where each first appears
+---@return hm.Tensor? codes [N], which of them each row is
+function graph.distinct(x, most)
+  ---@type any
+  local found = ffi.new("hm_distinct")
+  errors.check(C.hm_distinct_rows(handles.pointer(x), most, found))
+  if found.codes ~= nil then
+    return handles.result(found.firsts), handles.result(found.codes)
+  end
 end
 
 return graph

@@ -22,6 +22,7 @@ local views = require("halfmoon.data.views")
 ---@field uploaded? fun(self: hm.Rows, device: hm.Device): hm.Rows a batch that was made on the host
 ---@field join fun(list: hm.Rows[]): hm.Rows
 ---@field at_once? integer how many to evaluate in one pass
+---@field prefetch? fun(self: hm.Rows, index: hm.Tensor) rows that lie on disk start reading these
 
 ---A set as read from its files.
 ---@class hm.Source
@@ -34,6 +35,7 @@ local views = require("halfmoon.data.views")
 ---@field digest string
 ---@field test_rows? hm.Tensor the published test part, if there is one
 ---@field describe fun(rows: hm.Tensor): string[] each sample as a line of text
+---@field thumbnails? fun(rows: hm.Tensor): hm.Tensor each as a small picture, u8 [B, H, W, C]
 ---@field encode fun(training: hm.Tensor, options: table): hm.Rows, table
 
 ---@class hm.Modality

@@ -1,5 +1,7 @@
 -- Damaged files are read or refused by name. The sanitized build checks memory as they are.
 local hm = require("halfmoon")
+local mutate = require("tests.data.mutate")
+local support = require("tests.support")
 local TableFile = require("halfmoon.engine.table")
 local tables = require("tests.data.tables")
 
@@ -7,27 +9,6 @@ local ROUNDS = tonumber(os.getenv("HALFMOON_MUTATIONS")) or 1500
 local PIECES = { "\n", "\r", "\0", "\255", "é", "Total", "1e149", "@data\n", "{0 1}", "1/2/03" }
 for character in (",;\t \"'\\{}%?-.09("):gmatch(".") do
   PIECES[#PIECES + 1] = character
-end
-
--- Park and Miller's generator; returns a number from 1 to n.
-local function generator(state)
-  return function(n)
-    state = state * 48271 % 2147483647
-    return state % n + 1
-  end
-end
-
-local function mutate(text, draw)
-  local at, kind = draw(#text + 1), draw(8)
-  local before, after = text:sub(1, at - 1), text:sub(at)
-  if kind == 1 then
-    return before
-  elseif kind == 2 then
-    return before .. after:sub(draw(40))
-  elseif kind == 3 then
-    return before .. after:sub(1, draw(40)):rep(draw(20)) .. after
-  end
-  return before .. PIECES[draw(#PIECES)] .. after:sub(draw(2))
 end
 
 local function features(path, header)
@@ -46,11 +27,11 @@ describe("a damaged file", function()
   }
   for name, sample in pairs(samples) do
     it("made from the " .. name .. " gives finite features or a message", function()
-      local draw, accepted = generator(#sample), 0
+      local draw, accepted = support.generator(#sample), 0
       for _ = 1, ROUNDS do
         local text = sample
         for _ = 1, draw(4) do
-          text = mutate(text, draw)
+          text = mutate(text, draw, PIECES)
         end
         local ok, result = pcall(features, tables.save(text), ({ true, false })[draw(6)])
         accepted = accepted + (ok and 1 or 0)
