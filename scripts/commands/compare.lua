@@ -40,9 +40,13 @@ end
 ---@param outcomes table<hm.Job, hm.Outcome>
 local function perform(pending, outcomes, given, read)
   local hardware = options.merge(settings.chosen, { threads = given.threads })
-  local cores, away, here = settings.with(hardware, settings.describe).threads, {}, {}
+  local cores, away, here = settings.with({ threads = hardware.threads }, settings.describe).threads, {}, {}
+  local most_workers = cores
   for _, job in ipairs(pending) do
-    table.insert((job.in_memory or cores == 1 or #pending == 1) and here or away, job)
+    most_workers = math.min(most_workers, job.most_at_once)
+  end
+  for _, job in ipairs(pending) do
+    table.insert((job.in_memory or most_workers == 1 or #pending == 1) and here or away, job)
   end
   local progress, finished = Progress.new("runs", 0, #pending, given.quiet), 0
   local function finish(job, outcome)
@@ -52,7 +56,7 @@ local function perform(pending, outcomes, given, read)
   end
   errors.finally(progress.clear, progress, function()
     if away[1] then
-      workers.run(away, cores, finish)
+      workers.run(away, most_workers, cores, finish)
     end
     for _, job in ipairs(here) do
       local done, outcome = pcall(jobs.perform, job, read, { threads = given.threads, quiet = given.quiet })

@@ -16,6 +16,7 @@ local sources = require("halfmoon.train.sources")
 ---@field given hm.RunOptions with `out`, if the run has a folder
 ---@field key string
 ---@field in_memory boolean a part is a Lua table, so the run can be neither sent away nor reused
+---@field most_at_once integer of such runs
 ---@field resumable? boolean its folder holds the start of the same run
 
 ---@class hm.Outcome
@@ -24,6 +25,8 @@ local sources = require("halfmoon.train.sources")
 
 local jobs = {}
 local FORMAT = 1
+-- A small model leaves a GPU idle between its launches, so several share it. One on images fills it.
+local SHARING_A_GPU, MOST_CORES = { table = 8, graph = 8, image = 1 }, 256
 
 ---A row's runs, from its first seed on.
 ---@param planned hm.PlannedRow
@@ -54,6 +57,7 @@ function jobs.of_row(planned, seeds, context)
       ),
       key = files.digest(text .. "\n" .. seed),
       in_memory = in_memory[1] ~= nil,
+      most_at_once = on.device == "cuda" and SHARING_A_GPU[resolved.data.kind] or MOST_CORES,
     }
   end
   return listed

@@ -63,10 +63,11 @@ local function collect(queue, processes, listed, finish)
 end
 
 ---@param listed hm.Job[]
+---@param most integer of the workers
 ---@param cores integer
 ---@param finish fun(job: hm.Job, outcome: hm.Outcome)
-function workers.run(listed, cores, finish)
-  local name, count, processes = os.tmpname(), math.min(cores, #listed), {}
+function workers.run(listed, most, cores, finish)
+  local name, count, processes = os.tmpname(), math.min(most, #listed), {}
   local queue = name .. ".queue"
   if not files.make_folder(queue) then
     errors.raise("%s: the folder for a comparison's jobs is taken", queue)

@@ -37,12 +37,11 @@ local function realign(optimiser, parameters)
   optimiser.parameters, optimiser.slots, optimiser.averages = parameters, slots, averages
 end
 
----Builds `run` from its configuration, and fills in the snapshot.
 ---@param run hm.Run
 ---@param snapshot hm.Snapshot
 ---@param adapt? boolean
-function carry.build(run, snapshot, adapt)
-  settings.with(run.config.hardware, assemble, run)
+local function build(run, snapshot, adapt)
+  assemble(run)
   local optimiser = run.state.optimiser
   local parameters = optimiser.parameters
   optimiser.parameters, optimiser.slots, optimiser.averages = {}, {}, {}
@@ -51,6 +50,14 @@ function carry.build(run, snapshot, adapt)
   if run.state.step > run.steps then
     errors.wrong_call("the run is at step %d, so it cannot have %d steps", run.state.step, run.steps)
   end
+end
+
+---Builds `run` from its configuration, and fills in the snapshot.
+---@param run hm.Run
+---@param snapshot hm.Snapshot
+---@param adapt? boolean
+function carry.build(run, snapshot, adapt)
+  settings.with(run.config.hardware, build, run, snapshot, adapt)
 end
 
 ---As `build`, with another configuration. A failure leaves `run` as it was.
