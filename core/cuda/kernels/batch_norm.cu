@@ -119,5 +119,4 @@ static bool batch_norm_backward(hm_call *call) {
                                 result_matrix(call->grad_in[0], x.narrow));
 }
 
-const hm_kernel batch_norm_kernels[] = {
-    {"batch_norm", batch_norm, batch_norm_backward}, {}};
+const hm_kernel batch_norm_kernels[] = {{"batch_norm", batch_norm, batch_norm_backward}, {}};

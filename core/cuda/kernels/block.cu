@@ -3,6 +3,7 @@
 #include "cuda/blas.cuh"
 #include "cuda/kernels/attention.cuh"
 #include "cuda/kernels/norm.cuh"
+#include "cuda/kernels/small_block.cuh"
 
 extern "C" {
 #include "tensor/ops/attention.h"
@@ -74,6 +75,7 @@ static bool gelu(matrix x, matrix y, bool backward) {
 }
 
 static bool transformer_block(hm_call *call) {
+  if (is_small_block(call)) return small_block(call);
   block b;
   if (!place(call, b)) return false;
   float eps = (float)call->attr[HM_BLOCK_EPS];
@@ -98,6 +100,7 @@ static bool transformer_block(hm_call *call) {
 }
 
 static bool transformer_block_backward(hm_call *call) {
+  if (is_small_block(call)) return small_block_backward(call);
   block b;
   if (!place(call, b)) return false;
   auto like = [&](matrix x) { return scratch_matrix(call, x.rows, x.width, x.narrow); };

@@ -95,8 +95,7 @@ static bool column_tokens_backward(hm_call *call) {
       float absence = numeric && missing ? missing[row * n + token - 1] : 0;
       octet g = grad.load(row * tokens + token, walk.column - token * padded);
       EACH_OF_OCTET(j)
-      sums[0][j] += g[j],
-          sums[1][j] += g[j] * number, sums[2][j] += g[j] * absence;
+      sums[0][j] += g[j], sums[1][j] += g[j] * number, sums[2][j] += g[j] * absence;
     }
   };
   auto finish = [=] __device__(int64_t column, const float *sums) {

@@ -14,13 +14,9 @@ bool convert(matrix to, matrix from, matrix bias, matrix addend) {
 }
 
 bool sum_rows(const hm_call *call, matrix x, float *sums) {
-  auto add = [=] __device__(column_walk walk, octet * total) {
-    read_along<4>(walk, x, {}, [&](int64_t, octet term, octet) {
-      EACH_OF_OCTET(j) total[0][j] += term[j];
-    });
-  };
-  auto finish = [=] __device__(int64_t column, const float *total) { sums[column] = *total; };
-  return !sums || sum_columns<1>(call, x.rows, x.width, add, finish);
+  return !sums || sum_rows_into(call, x, [=] __device__(int64_t column, const float *total) {
+    sums[column] = *total;
+  });
 }
 
 void widen(const hm_tensor *x) {

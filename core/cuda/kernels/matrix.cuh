@@ -236,3 +236,12 @@ bool sum_columns(const hm_call *call, int64_t rows, int64_t width, Add add, Fini
     if (threadIdx.x < STRIP && column < width) finish(column, totals[threadIdx.x]);
   });
 }
+
+template <class Finish> bool sum_rows_into(const hm_call *call, matrix x, Finish finish) {
+  auto add = [=] __device__(column_walk walk, octet * total) {
+    read_along<4>(walk, x, {}, [&](int64_t, octet term, octet) {
+      EACH_OF_OCTET(j) total[0][j] += term[j];
+    });
+  };
+  return sum_columns<1>(call, x.rows, x.width, add, finish);
+}

@@ -90,8 +90,7 @@ bool sum_parameters(const hm_call *call, const parameter_sums &sums) {
       float2 moments = sum.norm.moments[row];
       octet x = sum.norm.x.load(row, walk.column), dy = sum.dy.load(row, walk.column);
       EACH_OF_OCTET(j)
-      totals[0][j] += dy[j],
-          totals[1][j] += dy[j] * (x[j] - moments.x) * moments.y;
+      totals[0][j] += dy[j], totals[1][j] += dy[j] * (x[j] - moments.x) * moments.y;
     }
   };
   auto finish = [=] __device__(int64_t column, const float *totals) {

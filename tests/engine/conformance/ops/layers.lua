@@ -62,6 +62,7 @@ entries.linear = {
   { { { 3, 0 }, { 4, 0 }, { 4 } }, { GELU } },
   { { { 3, 2 }, { 0, 2 }, { 0 } }, { NONE } },
   { { exact(false, 259, 65), exact(false, 67, 65), exact(true, 67) }, { RELU } },
+  { { { 2051, 3 }, { 5, 3 }, { 5 } }, { GELU } },
   { { { 96, 64 }, { 70, 64, range = { -0.2, 0.2 } }, { 70 } }, { GELU } },
   { { { 64, 71 }, { 64, 71, range = { -0.2, 0.2 } }, false }, { NONE } },
   { { { 2, 1, values = { 0 / 0, -math.huge } }, { 2, 1, values = { 1, -1 } }, false }, { RELU } },
@@ -170,6 +171,9 @@ entries.self_attention = {
   { { { 9, 17, 36 } }, { 3, false } },
   { { { 3, 5, 6 } }, { 1, true } },
   { { { 2, 1, 3 } }, { 1, false } },
+  { { { 2, 21, 144 } }, { 2, false } }, -- a GPU has kernels for heads of up to 16, 64 and 128
+  { { { 1, 131, 24 } }, { 1, false } },
+  { { { 1, 131, 216 } }, { 1, true } },
   { { { 1, 3, 6, range = { -30, 30 } } }, { 1, false }, tolerance = 1e-3 },
   { { { 0, 2, 12 } }, { 4, false } },
   { { { 1, 2, 4 } }, { 1, false }, fails = "must have shape [B, T, 3 D]" },
@@ -222,6 +226,8 @@ entries.transformer_block = {
   block(1, 50, 16, 16, 1, true),
   block(1, 2, 128, 16, 2, false),
   block(261, 2, 16, 16, 2, true),
+  block(2, 5, 24, 8, 1, false), -- sizes that a GPU runs layer by layer
+  block(2, 65, 8, 8, 1, true),
   block(2, 3, 6, 5, 3, true), -- sizes that no fused kernel takes
   block(0, 3, 16, 16, 2, false),
   block(2, 3, 16, 16, 2, false, { range = { -500, 500 } }),

@@ -234,6 +234,9 @@ entries.index_put = {
   { { { 4, 19 }, whole(1, 4, 9), { 9, 19 } }, { 1, true } },
   { { { 4 }, whole(1, 4, 9), { 9 } }, { 1, false }, smooth = false },
   { { { 4, 2 }, whole(1, 4, 0), { 0, 2 } }, { 1, true } },
+  { { { 2, 40, 3 }, whole(1, 40, 50), { 2, 50, 3 } }, { 2, true } },
+  { { { 5000 }, whole(1, 5000, 4000), { 4000 } }, { 1, false }, smooth = false }, -- a GPU sorts these
+  { { { 200, 13 }, whole(1, 200, 6500), { 6500, 13 } }, { 1, true }, smooth = false },
   { { whole(1, 9, 4), whole(1, 4, 9), whole(1, 9, 9) }, { 1, true } },
   {
     { { 4, dtype = "bf16" }, whole(1, 4, 9), { 9, dtype = "bf16" } },
@@ -254,6 +257,7 @@ entries.scatter = {
   { { { 3, 4 }, whole(1, 4, 3, 1), { 3, 1 } }, { 2, false } },
   { { { 2, 3, 2 }, whole(1, 3, 2, 7, 2), { 2, 7, 2 } }, { 2, true } },
   { { { 3, 2, dtype = "u8" }, whole(1, 3, 4, 2), { 4, 2, dtype = "u8" } }, { 1, false } },
+  { { { 2, 5, 3 }, whole(1, 5, 2, 11, 3), { 2, 11, 3 } }, { 2, true } },
   { { { 4 }, of({ -1 }), { 1 } }, { 1, false }, fails = "index -1" },
 }
 
@@ -270,6 +274,7 @@ entries.nonzero = {
   gives = "i32",
   { { { 19, dtype = "u8" } }, { 4 } },
   { { of(EXTREMES) }, { 20 } },
+  { { { 2500, dtype = "u8" } }, { 1500 } },
   { { { 0 } }, { 2 } },
   { { { 3 } }, { -1 }, fails = "negative size" },
 }

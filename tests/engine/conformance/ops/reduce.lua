@@ -96,6 +96,8 @@ for name, entry in pairs(entries) do
     },
     { { { 301, 67 } }, { 2, true } },
     { { { 2, 9, 1031 } }, { 2, false } },
+    { { { 2, 150, 8 } }, { 2, false } },
+    { { { 4201, 2 } }, { 1, true }, tolerance = 1e-4 },
     { { { 4, 9, range = { -500, 500 } } }, { 2, false }, tolerance = 1e-4 },
     {
       { { 4, 3, values = { -INF, 0, 1, -INF, -INF, -INF, INF, 0, 1, 0, 0 / 0, 1 } } },
