@@ -4,6 +4,7 @@
 
 #include "cuda/blas.cuh"
 #include "cuda/plans.cuh"
+#include "cuda/replay.cuh"
 
 static cublasLtHandle_t library;
 static const size_t MOST_WORKSPACE = 32 << 20;
@@ -115,12 +116,12 @@ bool multiply(const hm_call *call, const product &p) {
   product_plan *plan = plan_for<product_plan>(
       key, [&](product_plan &fresh) { return describe(fresh, key, p.bias) && choose(fresh, key); });
   if (!plan || (p.bias && !set(*plan, CUBLASLT_MATMUL_DESC_BIAS_POINTER, p.bias))) return false;
-  size_t bytes = plan->choice.workspaceSize;
-  void *workspace = bytes ? hm_scratch(call, bytes) : nullptr;
+  static void *workspaces[2]; /* one for each stream; recordings keep their addresses */
+  void *&workspace = workspaces[is_aside()];
+  if (!workspace && !succeeded(cudaMalloc(&workspace, MOST_WORKSPACE))) return false;
   const float one = 1, beta = p.addend.data ? 1 : 0;
   cublasLtMatrixLayout_t *x = plan->matrices;
-  return !hm_failed() &&
-         succeeded(cublasLtMatmul(library, plan->operation, &one, p.b.data, x[0], p.a.data, x[1],
+  return succeeded(cublasLtMatmul(library, plan->operation, &one, p.b.data, x[0], p.a.data, x[1],
                                   &beta, addend.data, x[2], p.out.data, x[3], &plan->choice.algo,
-                                  workspace, bytes, gpu.stream));
+                                  workspace, MOST_WORKSPACE, gpu.stream));
 }

@@ -27,7 +27,7 @@ struct device_flags {
 struct device_state {
   cudaStream_t stream;
   int processors;
-  int capability;      /* 90 for sm_90 */
+  int capability; /* 90 for sm_90 */
   size_t memory_bytes;
   size_t shared_bytes; /* the most that a block may ask for */
   device_flags *flags;

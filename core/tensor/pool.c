@@ -15,6 +15,10 @@ enum { SIZE_CLASSES = 4 * 48, SMALLEST_QUARTER = 64 };
 /* Idle buffers may take this much more than live ones ever have. */
 static const size_t IDLE_ALLOWANCE = (size_t)64 << 20;
 
+/* A GPU's large buffers wait in the order of their addresses. Each step then gets the same ones,
+ * which lets the backend replay its launches. */
+static const size_t LEAST_ORDERED = (size_t)32 << 10;
+
 static hm_storage *idle[HM_DEVICES][SIZE_CLASSES];
 static struct { size_t used, peak, idle; } usage[HM_DEVICES];
 static double limit_bytes = -1;
@@ -117,6 +121,10 @@ void hm_storage_release(hm_storage *storage) {
   ASAN_POISON_MEMORY_REGION(storage->data, bytes);
   usage[storage->device].used -= bytes;
   usage[storage->device].idle += bytes;
-  storage->next_free = idle[storage->device][storage->size_class];
-  idle[storage->device][storage->size_class] = storage;
+  hm_storage **place = &idle[storage->device][storage->size_class];
+  if (storage->device == HM_CUDA && bytes >= LEAST_ORDERED)
+    while (*place && (uintptr_t)(*place)->data < (uintptr_t)storage->data)
+      place = &(*place)->next_free;
+  storage->next_free = *place;
+  *place = storage;
 }

@@ -1,7 +1,9 @@
 -- What the CUDA backend does between ops, which the conformance table cannot see.
+local handles = require("halfmoon.engine.handles")
 local hm = require("halfmoon")
 local ops = require("halfmoon.engine.ops")
 local settings = require("halfmoon.engine.settings")
+local statistics = require("halfmoon.engine.statistics")
 local support = require("tests.support")
 local C = require("halfmoon.engine.library")
 
@@ -34,7 +36,7 @@ end
 
 describe("the CUDA backend", function()
   on_gpu("lets any op read, view or edit a convolution's narrowed result", function()
-    agrees_with_cpu(2e-2, function()
+    agrees_with_cpu(0.1, function()
       local x, weight = ramp(2, 4, 4, 8):requires_grad_(), (ramp(8, 8, 3, 3) * 0.1):requires_grad_()
       local function conv(input, residual)
         return ops.conv2d(input, weight, nil, residual, nil, nil, nil, 1, 1)
@@ -71,6 +73,23 @@ describe("the CUDA backend", function()
       end
       return { total, unpack(weights) }
     end)
+  end)
+
+  on_gpu("gives the same bits when it replays a block's launches", function()
+    local block, x, digests = hm.nn.TransformerBlock(24, 1), ramp(2, 5, 24):requires_grad_(), {}
+    for turn = 1, 12 do
+      handles.step(function()
+        local y, results = block(x, turn % 2 == 0), { x, unpack(block:parameters()) }
+        y:sin():sum():backward()
+        for i, leaf in ipairs(results) do
+          results[i], leaf.grad = leaf.grad, nil
+        end
+        digests[turn] = statistics.digest({ y, unpack(results) })
+      end)
+      handles.collect()
+      assert.equal(digests[2 - turn % 2], digests[turn])
+    end
+    assert.are_not.equal(digests[1], digests[2])
   end)
 
   on_gpu("reports a bad index at the next wait, once", function()

@@ -4,6 +4,7 @@
 #include "cuda/kernels/attention.cuh"
 #include "cuda/kernels/norm.cuh"
 #include "cuda/kernels/small_block.cuh"
+#include "cuda/replay.cuh"
 
 extern "C" {
 #include "tensor/ops/attention.h"
@@ -79,39 +80,50 @@ static bool transformer_block(hm_call *call) {
   block b;
   if (!place(call, b)) return false;
   float eps = (float)call->attr[HM_BLOCK_EPS];
-  matrix skip = b.norm2.x;
-  if (b.heads.queries == b.heads.tokens) {
-    skip = b.norm1.x;
-  } else {
-    matrix firsts = b.norm1.x;
-    firsts.stride *= b.heads.tokens;
-    convert(skip, firsts);
-  }
-  return round_parameters(call, b) && normalise_rows(b.norm1, eps, b.normed1) &&
-         project(call, b.normed1, b.rounded[QKV], b.heads.qkv, b.rounded[QKV_BIAS].data) &&
-         attend(b.heads) &&
-         project(call, b.heads.out, b.rounded[OUT], b.norm2.x, floats(call->in[HM_BLOCK_OUT + 1]),
-                 skip) &&
-         normalise_rows(b.norm2, eps, b.normed2) &&
-         project(call, b.normed2, b.rounded[UP], b.raised, b.rounded[UP_BIAS].data) &&
-         gelu(b.raised, b.hidden, false) &&
-         project(call, b.hidden, b.rounded[DOWN], matrix_of(call->out),
-                 floats(call->in[HM_BLOCK_DOWN + 1]), b.norm2.x);
+  return replay(call, {hm_data(call->out), hm_data(call->saved)}, [&] {
+    matrix skip = b.norm2.x;
+    if (b.heads.queries == b.heads.tokens) {
+      skip = b.norm1.x;
+    } else {
+      matrix firsts = b.norm1.x;
+      firsts.stride *= b.heads.tokens;
+      convert(skip, firsts);
+    }
+    return round_parameters(call, b) && normalise_rows(b.norm1, eps, b.normed1) &&
+           project(call, b.normed1, b.rounded[QKV], b.heads.qkv, b.rounded[QKV_BIAS].data) &&
+           attend(b.heads) &&
+           project(call, b.heads.out, b.rounded[OUT], b.norm2.x, floats(call->in[HM_BLOCK_OUT + 1]),
+                   skip) &&
+           normalise_rows(b.norm2, eps, b.normed2) &&
+           project(call, b.normed2, b.rounded[UP], b.raised, b.rounded[UP_BIAS].data) &&
+           gelu(b.raised, b.hidden, false) &&
+           project(call, b.hidden, b.rounded[DOWN], matrix_of(call->out),
+                   floats(call->in[HM_BLOCK_DOWN + 1]), b.norm2.x);
+  });
 }
 
 static bool transformer_block_backward(hm_call *call) {
   if (is_small_block(call)) return small_block_backward(call);
   block b;
   if (!place(call, b)) return false;
-  auto like = [&](matrix x) { return scratch_matrix(call, x.rows, x.width, x.narrow); };
+  matrix rounded_grad, draised, dnormed2, dstream, rounded_dstream, dmixed, dqkv, dnormed1;
+  auto place_gradients = [&](arena parts) {
+    auto like = [&](matrix x) { return parts.take(x.rows, x.width, x.narrow); };
+    rounded_grad = like(b.normed2), draised = like(b.raised), dnormed2 = like(b.normed2);
+    dstream = like(b.norm2.x), rounded_dstream = like(b.normed2), dmixed = like(b.heads.out);
+    dqkv = like(b.heads.qkv), dnormed1 = like(b.normed1);
+    return parts.next;
+  };
+  void *room = hm_scratch(call, place_gradients({0}));
+  place_gradients({(uintptr_t)room});
+
   auto wanted = [&](int input) { return floats(call->grad_in[input]); };
   auto through = [&](int layer, matrix dy, matrix x, matrix dx) {
-    return input_gradient(call, dy, b.rounded[layer], dx) &&
-           weight_gradient(call, dy, x, matrix_of(call->grad_in[INPUT_OF[layer]]));
+    matrix dweight = matrix_of(call->grad_in[INPUT_OF[layer]]);
+    return aside([&] { return weight_gradient(call, dy, x, dweight); }) &&
+           input_gradient(call, dy, b.rounded[layer], dx);
   };
-  matrix grad = matrix_of(call->grad), rounded_grad = like(b.normed2), draised = like(b.raised);
-  matrix dnormed2 = like(b.normed2), dstream = like(b.norm2.x), rounded_dstream = like(b.normed2);
-  matrix dmixed = like(b.heads.out), dqkv = like(b.heads.qkv), dnormed1 = like(b.normed1);
+  matrix grad = matrix_of(call->grad);
   parameter_sums sums = {{
       {rounded_grad, wanted(HM_BLOCK_DOWN + 1)},
       {draised, wanted(HM_BLOCK_UP + 1)},
@@ -120,13 +132,20 @@ static bool transformer_block_backward(hm_call *call) {
       {dqkv, wanted(HM_BLOCK_QKV + 1)},
       {dnormed1, wanted(HM_BLOCK_NORM1 + 1), wanted(HM_BLOCK_NORM1), b.norm1},
   }};
-  return convert(rounded_grad, grad) && through(DOWN, rounded_grad, b.hidden, draised) &&
-         gelu(b.raised, draised, true) && through(UP, draised, b.normed2, dnormed2) &&
-         norm_input_gradient(b.norm2, dnormed2, dstream, grad, 1, rounded_dstream) &&
-         through(OUT, rounded_dstream, b.heads.out, dmixed) &&
-         attention_gradient(b.heads, dmixed, dqkv) && through(QKV, dqkv, b.normed1, dnormed1) &&
-         norm_input_gradient(b.norm1, dnormed1, matrix_of(call->grad_in[HM_BLOCK_X]), dstream,
-                             b.heads.tokens / b.heads.queries) &&
+  auto launches = [&] {
+    return convert(rounded_grad, grad) && through(DOWN, rounded_grad, b.hidden, draised) &&
+           gelu(b.raised, draised, true) && through(UP, draised, b.normed2, dnormed2) &&
+           norm_input_gradient(b.norm2, dnormed2, dstream, grad, 1, rounded_dstream) &&
+           through(OUT, rounded_dstream, b.heads.out, dmixed) &&
+           attention_gradient(b.heads, dmixed, dqkv) && through(QKV, dqkv, b.normed1, dnormed1) &&
+           norm_input_gradient(b.norm1, dnormed1, matrix_of(call->grad_in[HM_BLOCK_X]), dstream,
+                               b.heads.tokens / b.heads.queries);
+  };
+  /* Small buffers move from step to step, so the sums into them are not recorded. */
+  return replay(call,
+                {room, grad.data, hm_data(call->saved), wanted(HM_BLOCK_X), wanted(HM_BLOCK_QKV),
+                 wanted(HM_BLOCK_OUT), wanted(HM_BLOCK_UP), wanted(HM_BLOCK_DOWN)},
+                launches) &&
          sum_parameters(call, sums);
 }
 

@@ -3,6 +3,8 @@
  * share of the parameters' gradients, and a second kernel adds those up. */
 #include "cuda/kernels/small_block.cuh"
 
+#include <initializer_list>
+
 #include "cuda/kernels/panes.cuh"
 
 extern "C" {

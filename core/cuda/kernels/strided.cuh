@@ -23,10 +23,10 @@ template <int N> struct strided {
 
   /* Where element i is in each tensor. */
   __host__ __device__ void locate(int64_t i, int64_t (&at)[N]) const {
-    UNROLLED for (int t = 0; t < N; t++) at[t] = 0;
-    _Pragma("unroll 1") for (int d = 0; d < dims; d++) {
+    for (int t = 0; t < N; t++) at[t] = 0;
+    for (int d = 0; d < dims; d++) {
       int64_t rest = d + 1 < dims ? quotient(i, size[d]) : 0;
-      UNROLLED for (int t = 0; t < N; t++) at[t] += (i - rest * size[d]) * stride[d][t];
+      for (int t = 0; t < N; t++) at[t] += (i - rest * size[d]) * stride[d][t];
       i = rest;
     }
   }
