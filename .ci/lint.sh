@@ -8,7 +8,7 @@ PATH=$work/../tools/bin:$PATH
 FOLDERS='core bindings scripts datasets tests docs'
 failed=
 
-c_files() { find $FOLDERS -name '*.[ch]'; }
+c_files() { find $FOLDERS -name '*.[ch]' -o -name '*.cu' -o -name '*.cuh' -o -name '*.cpp'; }
 
 # Whether a linter from conda-forge is there.
 optional() {
@@ -25,13 +25,14 @@ check() {
 }
 
 # The kernels are compiled four times; the least and the greatest instruction set reach all their code.
+# The CUDA sources are read as the emulation compiles them.
 tidy() {
   mkdir -p "$work/tidy"
   awk '/^[{]/ { entry = "" } { entry = entry $0 "\n" }
        /^[}]/ && entry !~ /HM_ISA=avx(2|512) / { sub(/,\n$/, "", entry); all = all comma entry; comma = "," }
        END { print "[" all "]" }' "$work/compile_commands.json" >"$work/tidy/compile_commands.json"
   status=0
-  c_files | grep '[.]c$' | xargs -n 4 -P "$jobs" clang-tidy --quiet -p "$work/tidy" \
+  c_files | grep -E '[.](c|cu|cpp)$' | xargs -n 4 -P "$jobs" clang-tidy --quiet -p "$work/tidy" \
     >"$work/tidy/log" 2>&1 || status=1
   grep -v 'warnings\? generated' "$work/tidy/log" || true
   return $status
@@ -52,7 +53,7 @@ if [ "$1" = format ]; then
   exit 0
 fi
 
-cmake -S . -B "$work" -DHALFMOON_TESTS=ON >/dev/null
+cmake -S . -B "$work" -DHALFMOON_TESTS=ON -DHALFMOON_CUDA=OFF -DHALFMOON_EMULATION=ON >/dev/null
 check clang-format clang-format --dry-run --Werror $(c_files)
 check luacheck luacheck --quiet $FOLDERS
 if optional stylua; then check stylua stylua --check $FOLDERS; fi

@@ -26,6 +26,7 @@ libcairo2         shared  libcairo.so.2
 fonts-dejavu-core font    DejaVu
 lua-argparse      module  argparse'
 FOR_TEST='
+g++               program c++
 libcmocka-dev     library cmocka
 lua-busted        module  busted.runner
 lua-check         program luacheck

@@ -58,9 +58,9 @@ static void free_idle_buffers(hm_device device) {
       hm_storage *storage = idle[device][size_class];
       idle[device][size_class] = storage->next_free;
       hm_backend_of(device)->free(storage->data);
+      usage[device].idle -= class_bytes(size_class);
       free(storage);
     }
-  usage[device].idle = 0;
 }
 
 /* A GPU keeps more, since giving memory back makes the host wait for it. */

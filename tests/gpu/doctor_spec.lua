@@ -1,4 +1,5 @@
 local hm = require("halfmoon")
+local host = require("halfmoon.host")
 local support = require("tests.support")
 
 describe("doctor", function()
@@ -11,5 +12,13 @@ describe("doctor", function()
       found.devices.cuda.available and "cuda" or "cpu",
       hm.doctor({ device = "auto" }).chosen.device
     )
+  end)
+
+  local module = host.engine:gsub("%.so$", "-cuda.so")
+  local if_built = host.inspect(module) and it or pending
+  if_built("loads the CUDA module, if it is built, as far as the driver", function()
+    local environment = { HALFMOON_CUDA_MODULE = module, CUDA_VISIBLE_DEVICES = "" }
+    local about = support.result_of("doctor --device cpu", { environment = environment }).devices.cuda.about
+    assert.truthy(about:find("driver") or about:find("no CUDA%-capable device"), about)
   end)
 end)

@@ -35,7 +35,21 @@ static struct {
   double attr[HM_MAX_ATTRS];
   float *shared; /* the gradients' scale, or the total of squares */
   std::vector<const hm_storage *> read, written;
+  std::vector<hm_storage *> &held =
+      *new std::vector<hm_storage *>; /* out of the pool until the launch */
+  bool (*launch_all)();
 } gathered;
+
+static bool launch_and_release() {
+  bool launched = gathered.launch_all();
+  for (hm_storage *storage : gathered.held) hm_storage_release(storage);
+  gathered.held.clear();
+  return launched;
+}
+
+static void hold(const hm_tensor *x) {
+  if (x) gathered.held.emplace_back(x->storage)->references++;
+}
 
 static bool holds(const std::vector<const hm_storage *> &list, const hm_storage *storage) {
   return std::find(list.begin(), list.end(), storage) != list.end();
@@ -72,7 +86,9 @@ static bool gather(const hm_call *call, bool (*launch_all)(), float *shared, slo
   list.first_block[list.count + 1] = list.first_block[list.count] + blocks_for(added.count, SPAN);
   list.count++;
   gpu.gathering = call->op;
-  gpu.launch_gathered = launch_all;
+  for (int i = 0; i < call->inputs; i++) hold(i == 0 ? call->out : call->in[i]);
+  gathered.launch_all = launch_all;
+  gpu.launch_gathered = launch_and_release;
   return true;
 }
 
