@@ -14,10 +14,10 @@ cudaError_t cub::DeviceRadixSort::SortPairs(void *workspace, size_t &workspace_b
   size_t needed = 12 * count + 1;
   if (!workspace) workspace_bytes = needed;
   if (!workspace) return cudaSuccess;
-  require(stream && workspace_bytes >= needed, "SortPairs: no stream, or a small workspace");
+  require(workspace_bytes >= needed, "SortPairs: the workspace is small");
   require(keys != sorted_keys && values != sorted_values, "SortPairs cannot sort in place");
   require(0 <= first_bit && first_bit < end_bit && end_bit <= 64, "SortPairs: wrong bits");
-  on_device([=] {
+  on_device(stream, [=] {
     require_device(workspace, needed);
     require_device(keys, 8 * count), require_device(sorted_keys, 8 * count);
     require_device(values, 4 * count), require_device(sorted_values, 4 * count);

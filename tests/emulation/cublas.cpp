@@ -183,7 +183,7 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t handle, cublasLtMatmulDesc_t prod
                               size_t workspace_bytes, cudaStream_t stream) {
   problem p = {*product, *a_layout, *b_layout, *c_layout, *d_layout};
   if (p.status()) return p.status();
-  require(handle && stream && algorithm, "cublasLtMatmul: no handle, stream or algorithm");
+  require(handle && algorithm, "cublasLtMatmul: no handle or algorithm");
   size_t needed = algorithm->workspace_bytes;
   require(workspace_bytes >= needed && (uintptr_t)workspace % 256 == 0,
           "cublasLtMatmul: the workspace is small or not aligned");
@@ -191,7 +191,7 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t handle, cublasLtMatmulDesc_t prod
   for (int i = 0; i < 4; i++)
     require((uintptr_t)matrices[i] % algorithm->alignment[i] == 0,
             "cublasLtMatmul: a matrix is less aligned than the heuristic was told");
-  on_device([=, alpha = *(const float *)alpha, beta = *(const float *)beta] {
+  on_device(stream, [=, alpha = *(const float *)alpha, beta = *(const float *)beta] {
     p.a.check(a), p.b.check(b), p.d.check(d);
     if (beta) p.c.check(c);
     if (p.how.epilogue & CUBLASLT_EPILOGUE_BIAS)

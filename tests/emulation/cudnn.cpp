@@ -68,9 +68,8 @@ struct problem {
 cudnnStatus_t convolve(cudnnHandle_t handle, const problem &p, const void *alpha, const void *beta,
                        int algorithm, void *workspace, size_t workspace_bytes) {
   if (!p.fits() || workspace_bytes < CONVOLUTION_WORKSPACE_BYTES) return CUDNN_STATUS_BAD_PARAM;
-  require(handle->stream, "a convolution on the default stream");
   require(algorithm == DETERMINISTIC_ALGORITHM, "a convolution that is not deterministic");
-  on_device([=, alpha = *(const float *)alpha, beta = *(const float *)beta] {
+  on_device(handle->stream, [=, alpha = *(const float *)alpha, beta = *(const float *)beta] {
     require_device(workspace, workspace_bytes);
     memset(workspace, 0xff, CONVOLUTION_WORKSPACE_BYTES);
     p.solve(alpha, beta);

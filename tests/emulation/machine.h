@@ -6,11 +6,10 @@
 #include <sanitizer/asan_interface.h>
 #endif
 
-/* tests/gpu/emulated.lua reads and sets these. */
+/* tests/gpu/support.lua reads these. */
 struct emulated_machine {
   double launches; /* of kernels, library calls, copies and graphs */
   double waits;    /* for all the work queued so far */
-  double capacity; /* bytes of device memory */
 };
 extern "C" __attribute__((visibility("default"))) emulated_machine hm_emulated;
 

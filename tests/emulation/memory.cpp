@@ -9,7 +9,7 @@
 
 #include "machine.h"
 
-emulated_machine hm_emulated = {0, 0, 1 << 30};
+emulated_machine hm_emulated;
 
 namespace emulation {
 namespace {
@@ -64,7 +64,7 @@ using namespace emulation;
 
 cudaError_t cudaMalloc(void **data, size_t bytes) {
   size_t taken = bytes + -bytes % ALIGNMENT + ALIGNMENT;
-  if ((double)(used + bytes) > hm_emulated.capacity || top + taken > RESERVED_BYTES - HUGE_PAGE)
+  if (used + bytes > MEMORY_BYTES || top + taken > RESERVED_BYTES - HUGE_PAGE)
     return cudaErrorMemoryAllocation;
   *data = base + top;
   allocations[*data] = bytes;
@@ -92,11 +92,5 @@ cudaError_t cudaFree(void *data) {
 cudaError_t cudaMallocHost(void **data, size_t bytes) {
   *data = aligned_alloc(ALIGNMENT, bytes + -bytes % ALIGNMENT);
   pinned[*data] = bytes;
-  return cudaSuccess;
-}
-
-cudaError_t cudaMemGetInfo(size_t *free, size_t *total) {
-  *total = (size_t)hm_emulated.capacity;
-  *free = *total - min(used, *total);
   return cudaSuccess;
 }

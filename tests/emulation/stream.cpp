@@ -13,8 +13,14 @@
 
 using namespace emulation;
 
+/* In a capture, the work of every other stream is put off until the capturing one waits for it. */
+struct emulated_stream {
+  std::vector<std::shared_ptr<work>> put_off;
+};
+
 struct emulated_event {
   uint64_t copies_before;
+  cudaStream_t stream;
 };
 
 struct emulated_graph {
@@ -33,7 +39,9 @@ std::deque<pinned_copy> unfinished;
 uint64_t finished_copies;
 std::deque<emulated_event> events;
 std::map<const void *, size_t> allowed_shared_bytes;
+std::deque<emulated_stream> streams;
 emulated_graph *capture;
+cudaStream_t capturing;
 
 void finish_copies(uint64_t count) {
   require(!capture, "the host waits during a graph's capture");
@@ -64,9 +72,11 @@ void emulation::wait_for_all() {
   finish_copies(finished_copies + unfinished.size());
 }
 
-void emulation::submit(work *queued) {
+void emulation::submit(cudaStream_t stream, work *queued) {
   std::shared_ptr<work> owned(queued);
-  if (capture) return capture->nodes.push_back(owned);
+  require(stream, "work on the default stream");
+  if (capture) return (stream == capturing ? capture->nodes : stream->put_off).push_back(owned);
+  require(stream == &streams[0], "outside a graph, only one stream is emulated");
   hm_emulated.launches++;
   open_device_memory(true);
   owned->run();
@@ -80,8 +90,7 @@ cudaError_t emulation::launch(const cudaLaunchConfig_t &config, const void *kern
   if (blocks.x - 1 >= INT32_MAX || blocks.y - 1 >= 65535 || blocks.z - 1 >= 65535 ||
       threads.x - 1 >= 1024 || shared_bytes > max(allowed_shared_bytes[kernel], 48u << 10))
     return cudaErrorInvalidConfiguration;
-  require(config.stream, "a launch on the default stream");
-  on_device([=] { run_grid(blocks, threads, shared_bytes, *owned); });
+  on_device(config.stream, [=] { run_grid(blocks, threads, shared_bytes, *owned); });
   return cudaSuccess;
 }
 
@@ -99,8 +108,8 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp *properties, int) {
   int capability = setting("HALFMOON_EMULATED_SM", 90);
   size_t shared_bytes = capability >= 90 ? SHARED_BYTES : capability >= 80 ? 99 << 10 : 64 << 10;
   *properties = {"emulated GPU",  capability / 10,
-                 capability % 10, 4,
-                 shared_bytes,    (size_t)hm_emulated.capacity};
+                 capability % 10, setting("HALFMOON_EMULATED_PROCESSORS", 4),
+                 shared_bytes,    MEMORY_BYTES};
   return cudaSuccess;
 }
 
@@ -121,15 +130,15 @@ cudaError_t cudaFuncSetAttribute(const void *kernel, cudaFuncAttribute, int valu
 }
 
 cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t bytes, cudaMemcpyKind kind,
-                            cudaStream_t) {
+                            cudaStream_t stream) {
   require(kind == cudaMemcpyDeviceToDevice || is_pinned(to) || is_pinned(from) || !capture,
           "a graph copies pageable memory");
-  if (bytes) on_device([=] { copy_now(to, from, bytes, kind); });
+  if (bytes) on_device(stream, [=] { copy_now(to, from, bytes, kind); });
   return cudaSuccess;
 }
 
-cudaError_t cudaMemsetAsync(void *data, int value, size_t bytes, cudaStream_t) {
-  on_device([=] {
+cudaError_t cudaMemsetAsync(void *data, int value, size_t bytes, cudaStream_t stream) {
+  on_device(stream, [=] {
     require_device(data, bytes);
     memset(data, value, bytes);
   });
@@ -137,7 +146,7 @@ cudaError_t cudaMemsetAsync(void *data, int value, size_t bytes, cudaStream_t) {
 }
 
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t *stream, unsigned) {
-  *stream = (cudaStream_t)&hm_emulated; /* all streams are one */
+  *stream = &streams.emplace_back();
   return cudaSuccess;
 }
 
@@ -151,8 +160,8 @@ cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned) {
   return cudaSuccess;
 }
 
-cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t) {
-  event->copies_before = finished_copies + unfinished.size();
+cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
+  *event = {finished_copies + unfinished.size(), stream};
   return cudaSuccess;
 }
 
@@ -161,15 +170,23 @@ cudaError_t cudaEventSynchronize(cudaEvent_t event) {
   return cudaSuccess;
 }
 
-cudaError_t cudaStreamWaitEvent(cudaStream_t, cudaEvent_t, unsigned) { return cudaSuccess; }
+cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned) {
+  if (!capture || stream != capturing) return cudaSuccess;
+  for (const auto &node : event->stream->put_off) capture->nodes.push_back(node);
+  event->stream->put_off.clear();
+  return cudaSuccess;
+}
 
-cudaError_t cudaStreamBeginCapture(cudaStream_t, cudaStreamCaptureMode) {
+cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode) {
   require(!capture, "a capture begins inside another");
   capture = new emulated_graph;
+  capturing = stream;
   return cudaSuccess;
 }
 
 cudaError_t cudaStreamEndCapture(cudaStream_t, cudaGraph_t *graph) {
+  for (const emulated_stream &other : streams)
+    require(other.put_off.empty(), "a capture ends before it has joined another stream");
   *graph = capture;
   capture = nullptr;
   return cudaSuccess;
@@ -180,8 +197,8 @@ cudaError_t cudaGraphInstantiate(cudaGraphExec_t *ready, cudaGraph_t graph, unsi
   return cudaSuccess;
 }
 
-cudaError_t cudaGraphLaunch(cudaGraphExec_t ready, cudaStream_t) {
-  on_device([=] {
+cudaError_t cudaGraphLaunch(cudaGraphExec_t ready, cudaStream_t stream) {
+  on_device(stream, [=] {
     for (const auto &node : ready->nodes) node->run();
   });
   return cudaSuccess;

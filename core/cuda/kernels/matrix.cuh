@@ -102,7 +102,7 @@ struct arena {
   template <class T> T *take(int64_t count) {
     uintptr_t start = next;
     next += round_up(count * sizeof(T), 256);
-    return (T *)start;
+    return (T *)start; /* NOLINT(performance-no-int-to-ptr): an arena at 0 only measures */
   }
 
   matrix take(int64_t rows, int64_t width, bool narrow = false) {

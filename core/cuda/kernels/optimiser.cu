@@ -73,7 +73,8 @@ static bool gather(const hm_call *call, bool (*launch_all)(), float *shared, slo
   slot_list &list = gathered.list;
   bool updates = added.weight;
   if (!gpu.gathering || list.count == MOST_TENSORS || shared != gathered.shared ||
-      memcmp(gathered.attr, call->attr, sizeof call->attr) != 0 || !note_tensors(call, updates)) {
+      !std::equal(call->attr, call->attr + HM_MAX_ATTRS, gathered.attr) ||
+      !note_tensors(call, updates)) {
     if (!flush()) return false;
     list.count = 0;
     gathered.shared = shared;

@@ -8,9 +8,11 @@ struct dim3 {
   constexpr dim3(unsigned x = 1, unsigned y = 1, unsigned z = 1) : x(x), y(y), z(z) {}
 };
 
+struct emulated_stream;
+
 namespace emulation {
 
-enum { LANES = 32, SHARED_BYTES = 227 << 10, SLOT_BYTES = 32 };
+enum { LANES = 32, SHARED_BYTES = 227 << 10, SLOT_BYTES = 32, MEMORY_BYTES = 1 << 30 };
 
 /* Ends the process: the backend did what a GPU would refuse or get wrong. */
 [[noreturn]] void violation(const char *what);
@@ -35,8 +37,10 @@ template <class Body> work *new_work(const Body &body) {
 }
 
 /* Takes over the work, and runs it with device memory open, or adds it to the graph in capture. */
-void submit(work *queued);
-template <class Body> void on_device(const Body &body) { submit(new_work(body)); }
+void submit(emulated_stream *stream, work *queued);
+template <class Body> void on_device(emulated_stream *stream, const Body &body) {
+  submit(stream, new_work(body));
+}
 
 void run_grid(dim3 blocks, dim3 threads, size_t shared_bytes, const work &thread);
 
