@@ -37,7 +37,7 @@ function Resident:uploaded()
     local graphs = Graphs.new(options.merge(self.numbered, { nodes = features[numbers]:detach() }))
     self.sent = graphs:uploaded(features.device)
   end
-  return self.sent
+  return self.sent --[[@as hm.Graphs]]
 end
 
 ---@return integer
