@@ -5,7 +5,7 @@ set -eu
 build=$(cd "$1" && pwd)
 bundle=$build/gpu-bundle
 LUA_MODULES='argparse busted cliargs lfs luassert mediator pl say system term'
-LEFT_OUT='/(ld-linux.*|lib(c|m|mvec|dl|rt|pthread|resolv|cu[a-zA-Z_]*|nv[a-zA-Z_-]*)\.so.*)$'
+LEFT_OUT='/(ld-linux.*|lib(c|m|mvec|dl|rt|pthread|resolv|(cuda|cublas|cudnn|nv)[a-zA-Z_-]*)\.so.*)$'
 MOST_MIB=48
 
 rm -rf "$bundle"

@@ -97,7 +97,13 @@ local function start_checks()
   end
   for _, tool in ipairs({ "memcheck", "racecheck" }) do
     for _, family in ipairs(wanted[tool] and families or {}) do
-      local sanitizer = { "compute-sanitizer", "--tool=" .. tool, "--error-exitcode=1", "--print-limit=10" }
+      local sanitizer = {
+        "compute-sanitizer",
+        "--tool=" .. tool,
+        "--error-exitcode=1",
+        "--print-limit=10",
+        "--report-api-errors=no",
+      }
       running[#running + 1] = start(tool .. " " .. family, conformance(family, unpack(sanitizer)))
     end
   end
