@@ -3,6 +3,8 @@
 
 #include <algorithm>
 #include <iterator>
+#include <utility>
+#include <vector>
 
 #include "cuda/kernels/matrix.cuh"
 
@@ -15,10 +17,27 @@ bool succeeded(cudaError_t status) {
   return HM_FAIL("CUDA: %s", cudaGetErrorString(status));
 }
 
+static bool (*launch_gathered)();
+static std::vector<hm_storage *> &kept = *new std::vector<hm_storage *>;
+
+bool is_gathering(bool (*launch_all)()) { return launch_gathered == launch_all; }
+
+bool gather(const hm_call *call, bool (*launch_all)()) {
+  launch_gathered = launch_all;
+  for (int i = 0; i <= call->inputs; i++)
+    if (const hm_tensor *x = i < call->inputs ? call->in[i] : call->out) {
+      x->storage->references++;
+      kept.push_back(x->storage);
+    }
+  return true;
+}
+
 bool flush() {
-  if (!gpu.gathering) return true;
-  gpu.gathering = nullptr;
-  return gpu.launch_gathered();
+  if (hm_failed() || !launch_gathered) return !hm_failed();
+  bool ok = std::exchange(launch_gathered, nullptr)();
+  for (hm_storage *storage : kept) hm_storage_release(storage);
+  kept.clear();
+  return ok;
 }
 
 static void *allocate(size_t bytes) {
@@ -28,10 +47,7 @@ static void *allocate(size_t bytes) {
   return nullptr;
 }
 
-static void release(void *data) {
-  flush();
-  cudaFree(data);
-}
+static void release(void *data) { cudaFree(data); }
 
 static bool copy(void *to, const void *from, size_t bytes, cudaMemcpyKind kind) {
   return flush() && (bytes == 0 || succeeded(cudaMemcpyAsync(to, from, bytes, kind, gpu.stream)));
@@ -93,7 +109,6 @@ static bool reads_narrowed(const hm_op *op) {
 }
 
 static bool run(hm_kernel_function *function, hm_call *call) {
-  if (gpu.gathering != call->op) flush();
   if (!reads_narrowed(call->op)) widen_arguments(call);
   return !hm_failed() && function(call) && !hm_failed();
 }

@@ -104,7 +104,7 @@ static bool choose(product_plan &plan, const product_key &key) {
 }
 
 bool multiply(const hm_call *call, const product &p) {
-  if (hm_failed() || (!library && !succeeded(cublasLtCreate(&library)))) return false;
+  if (!flush() || (!library && !succeeded(cublasLtCreate(&library)))) return false;
   int64_t m = p.out.rows, n = p.out.width;
   factor out = plain(p.out), addend = plain(p.addend.data ? p.addend : p.out);
   out.batch_stride = addend.batch_stride = p.batch > 1 ? m * n : 0;

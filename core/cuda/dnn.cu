@@ -84,8 +84,8 @@ static bool choose(convolution_plan &p, convolution_pass pass) {
 
 bool convolve(const hm_call *call, const convolution_shape &shape, convolution_pass pass, void *x,
               void *w, void *y) {
-  if (hm_failed() || (!library && !(succeeded(cudnnCreate(&library)) &&
-                                    succeeded(cudnnSetStream(library, gpu.stream)))))
+  if (!flush() || (!library && !(succeeded(cudnnCreate(&library)) &&
+                                 succeeded(cudnnSetStream(library, gpu.stream)))))
     return false;
   convolution_plan *p =
       plan_for<convolution_plan>(convolution_key{shape, pass}, [&](convolution_plan &fresh) {

@@ -33,15 +33,18 @@ struct device_state {
   device_flags *flags;
   fault *first_fault; /* in pinned host memory */
   int faults_reported;
-  /* While calls of one op are being gathered into a single launch: that op, and the launch. */
-  const hm_op *gathering;
-  bool (*launch_gathered)();
 };
 extern device_state gpu;
 
 bool succeeded(cudaError_t status);
-/* Launches the gathered calls, if there are any. */
+
+/* Small calls of one kind may be gathered and launched together, before anything else is queued.
+ * gather() keeps the call's tensors until launch_all() has run. */
+bool gather(const hm_call *call, bool (*launch_all)());
+bool is_gathering(bool (*launch_all)());
+/* Launches the gathered calls. False, too, if the op has already failed. */
 bool flush();
+
 /* Waits for the device, and reports any fault. */
 bool download(void *host, const void *device, size_t bytes);
 
@@ -68,7 +71,7 @@ bool launch(grid shape, Body body) {
                                      cudaFuncAttributeMaxDynamicSharedMemorySize,
                                      (int)shape.shared_bytes)))
     allowed_bytes = shape.shared_bytes;
-  if (hm_failed()) return false;
+  if (!flush()) return false;
   if (shape.blocks.x == 0 || shape.blocks.y == 0 || shape.blocks.z == 0) return true;
   cudaLaunchAttribute early = {};
   early.id = cudaLaunchAttributeProgrammaticStreamSerialization;

@@ -65,7 +65,7 @@ static bool record(recording &made, const std::function<bool()> &launches) {
 
 bool replay(const hm_call *call, std::initializer_list<const void *> buffers,
             const std::function<bool()> &launches) {
-  if (hm_failed()) return false;
+  if (!flush()) return false;
   replay_key key = {call->op};
   for (int i = 0; i < call->inputs; i++) {
     key.inputs[i] = hm_data(call->in[i]);

@@ -1,25 +1,9 @@
 /* Filling, converting and joining. */
+#include "cuda/kernels/mapping.cuh"
 #include "cuda/kernels/strided.cuh"
 
 /* Serves both cast and copy: the last input goes into the result. */
-static bool copy(hm_call *call) {
-  const hm_tensor *both[] = {call->in[call->inputs - 1], call->out};
-  const void *from = hm_data(both[0]);
-  void *to = hm_data(both[1]);
-  hm_dtype from_type = both[0]->dtype, to_type = both[1]->dtype;
-  size_t bytes = hm_dtype_bytes(to_type);
-  if (from_type == to_type)
-    return map_elements<uint32_t, 2>(
-        call->out, both,
-        [=] __device__(const int64_t *at) { return load_bits(from, bytes, at[0]); },
-        [=] __device__(int64_t, const int64_t *at, uint32_t x) {
-          store_bits(to, bytes, at[1], x);
-        });
-  return map_elements<double, 2>(
-      call->out, both,
-      [=] __device__(const int64_t *at) { return hm_load(from, from_type, at[0]); },
-      [=] __device__(int64_t, const int64_t *at, double x) { hm_store(to, to_type, at[1], x); });
-}
+static bool copy(hm_call *call) { return map(call, CONVERT, call->in + call->inputs - 1, 1); }
 
 static bool to_index(hm_call *call) {
   const float *x = floats(call->in[0]);
@@ -31,16 +15,11 @@ static bool to_index(hm_call *call) {
   });
 }
 
-static bool count_from(const hm_call *call, double first, double step) {
-  void *out = hm_data(call->out);
-  hm_dtype dtype = call->out->dtype;
-  return for_each(hm_count(call->out), [=] __device__(int64_t i) {
-    hm_store(out, dtype, i, step == 0 ? first : first + (double)i * step);
-  });
-}
+static bool fill(hm_call *call) { return map(call, COUNT_UP, nullptr, 0, call->attr[0]); }
 
-static bool fill(hm_call *call) { return count_from(call, call->attr[0], 0); }
-static bool arange(hm_call *call) { return count_from(call, call->attr[0], call->attr[1]); }
+static bool arange(hm_call *call) {
+  return map(call, COUNT_UP, nullptr, 0, call->attr[0], call->attr[1]);
+}
 
 /* Each row of the result takes columns start[i] to start[i + 1] - 1 from input i. */
 struct pieces {

@@ -1,6 +1,7 @@
 /* Matrix products and the linear layer. A small layer costs little but its launches, so it gets one
  * of our own each way. */
 #include "cuda/blas.cuh"
+#include "cuda/kernels/mapping.cuh"
 #include "cuda/kernels/strided.cuh"
 
 /* ---- matmul ---- */
@@ -27,7 +28,7 @@ static bool matmul(hm_call *call) {
   const int64_t largest_batch = 1 << 15;
   const hm_tensor *out = call->out;
   int64_t m = out->size[out->dims - 2], n = hm_width(out), k = hm_width(call->in[0]);
-  if (k == 0) return succeeded(cudaMemsetAsync(hm_data(out), 0, hm_bytes(out), gpu.stream));
+  if (k == 0) return map(call, COUNT_UP, nullptr, 0, 0);
   hm_tensor *in[] = {call->in[0], call->in[1]};
   factor first[2];
   bool one_stride = batch_walk(in, out).dims <= 1;
@@ -152,7 +153,7 @@ static bool linear(hm_call *call) {
                     [=] __device__(int64_t at) { out[at] = l.activate(at, out[at]); });
   int m = (int)l.rows, n = (int)l.outputs, k = (int)l.inputs;
   vectors x = {floats(call->in[0]), nullptr, m, k, 1}, w = {floats(call->in[1]), nullptr, n, k, 1};
-  return launch({tiles_for(m, n)}, [=] __device__() {
+  return launch<THREADS, 2>({tiles_for(m, n)}, [=] __device__() {
     dot_product y = dot_tile(x, w, k, (int)blockIdx.x, n);
     if (y.i < m && y.j < n)
       out[y.i * n + y.j] = l.activate(y.i * n + y.j, y.value + (bias ? bias[y.j] : 0));
@@ -167,7 +168,7 @@ static bool small_backward(const hm_call *call, const layer &l) {
   float *dx = floats(call->grad_in[0]), *dw = floats(call->grad_in[1]);
   float *dbias = floats(call->grad_in[2]);
   unsigned for_weight = dw || dbias ? tiles_for(n, k + 1) : 0;
-  return launch({for_weight + (dx ? tiles_for(m, k) : 0)}, [=] __device__() {
+  return launch<THREADS, 2>({for_weight + (dx ? tiles_for(m, k) : 0)}, [=] __device__() {
     bool weights = blockIdx.x < for_weight;
     dot_product d = dot_tile(weights ? grad_columns : grad_rows, weights ? x : w, weights ? m : n,
                              (int)(weights ? blockIdx.x : blockIdx.x - for_weight), k + weights);

@@ -21,7 +21,7 @@ bool sum_rows(const hm_call *call, matrix x, float *sums) {
 
 void widen(const hm_tensor *x) {
   hm_storage *narrow = x ? x->storage : nullptr;
-  if (!narrow || !narrow->narrowed || !flush()) return;
+  if (!narrow || !narrow->narrowed) return;
   hm_storage *wide = hm_storage_new(HM_CUDA, narrow->bytes);
   int64_t count = (int64_t)narrow->bytes / 4;
   if (wide && convert(matrix_at(wide->data, 1, count), matrix_at(narrow->data, 1, count, true))) {

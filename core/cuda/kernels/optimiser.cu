@@ -35,21 +35,7 @@ static struct {
   double attr[HM_MAX_ATTRS];
   float *shared; /* the gradients' scale, or the total of squares */
   std::vector<const hm_storage *> read, written;
-  std::vector<hm_storage *> &held =
-      *new std::vector<hm_storage *>; /* out of the pool until the launch */
-  bool (*launch_all)();
 } gathered;
-
-static bool launch_and_release() {
-  bool launched = gathered.launch_all();
-  for (hm_storage *storage : gathered.held) hm_storage_release(storage);
-  gathered.held.clear();
-  return launched;
-}
-
-static void hold(const hm_tensor *x) {
-  if (x) gathered.held.emplace_back(x->storage)->references++;
-}
 
 static bool holds(const std::vector<const hm_storage *> &list, const hm_storage *storage) {
   return std::find(list.begin(), list.end(), storage) != list.end();
@@ -69,12 +55,11 @@ static bool note_tensors(const hm_call *call, bool updates) {
   return independent;
 }
 
-static bool gather(const hm_call *call, bool (*launch_all)(), float *shared, slot added) {
+static bool add_slot(const hm_call *call, bool (*launch_all)(), float *shared, slot added) {
   slot_list &list = gathered.list;
   bool updates = added.weight;
-  if (!gpu.gathering || list.count == MOST_TENSORS || shared != gathered.shared ||
-      !std::equal(call->attr, call->attr + HM_MAX_ATTRS, gathered.attr) ||
-      !note_tensors(call, updates)) {
+  if (!is_gathering(launch_all) || list.count == MOST_TENSORS || shared != gathered.shared ||
+      memcmp(gathered.attr, call->attr, sizeof call->attr) != 0 || !note_tensors(call, updates)) {
     if (!flush()) return false;
     list.count = 0;
     gathered.shared = shared;
@@ -86,11 +71,7 @@ static bool gather(const hm_call *call, bool (*launch_all)(), float *shared, slo
   list.slots[list.count] = added;
   list.first_block[list.count + 1] = list.first_block[list.count] + blocks_for(added.count, SPAN);
   list.count++;
-  gpu.gathering = call->op;
-  for (int i = 0; i < call->inputs; i++) hold(i == 0 ? call->out : call->in[i]);
-  gathered.launch_all = launch_all;
-  gpu.launch_gathered = launch_and_release;
-  return true;
+  return gather(call, launch_all);
 }
 
 /* weight = rule(weight, grad, buffers), and the average follows it. */
@@ -138,18 +119,18 @@ static bool launch_adam() {
 
 static bool update(const hm_call *call, bool (*launch_all)()) {
   hm_tensor *const *in = call->in;
-  return gather(call, launch_all, floats(in[HM_UPDATE_SCALE]),
-                {floats(call->out),
-                 floats(in[HM_UPDATE_GRAD]),
-                 floats(in[HM_UPDATE_AVERAGE]),
-                 {floats(in[HM_UPDATE_BUFFERS]), floats(in[HM_UPDATE_BUFFERS + 1])},
-                 hm_count(call->out)});
+  return add_slot(call, launch_all, floats(in[HM_UPDATE_SCALE]),
+                  {floats(call->out),
+                   floats(in[HM_UPDATE_GRAD]),
+                   floats(in[HM_UPDATE_AVERAGE]),
+                   {floats(in[HM_UPDATE_BUFFERS]), floats(in[HM_UPDATE_BUFFERS + 1])},
+                   hm_count(call->out)});
 }
 
 static bool sgd(hm_call *call) { return update(call, launch_sgd); }
 static bool adam(hm_call *call) { return update(call, launch_adam); }
 
-/* This may run when the pool cannot be asked, so each launch loops over a fixed number of parts. */
+/* Blocks take the spans in turn, and the last to finish adds up their parts. */
 enum { SQUARE_PARTS = 512 };
 static double *square_parts;
 
@@ -186,8 +167,8 @@ static bool launch_squares() {
 static bool add_squares(hm_call *call) {
   return (square_parts ||
           succeeded(cudaMalloc((void **)&square_parts, SQUARE_PARTS * sizeof(double)))) &&
-         gather(call, launch_squares, floats(call->out),
-                {nullptr, floats(call->in[1]), nullptr, {}, hm_count(call->in[1])});
+         add_slot(call, launch_squares, floats(call->out),
+                  {nullptr, floats(call->in[1]), nullptr, {}, hm_count(call->in[1])});
 }
 
 const hm_kernel optimiser_kernels[] = {

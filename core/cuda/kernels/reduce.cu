@@ -1,4 +1,5 @@
 /* Sums, extremes and order along one dimension. */
+#include "cuda/kernels/mapping.cuh"
 #include "cuda/kernels/matrix.cuh"
 #include "cuda/sort.cuh"
 
@@ -56,6 +57,7 @@ static bool sum_side_by_side(const hm_call *call) {
 
 static bool sum(hm_call *call) {
   around_axis shape = input_shape(call);
+  if (shape.lines() == 1 && shape.length <= SMALL_TENSOR) return map(call, TOTAL, call->in, 1);
   if (shape.length > SHORT_LINE && shape.inner % OCTET == 0) return sum_side_by_side(call);
   const float *x = floats(call->in[0]);
   float *out = floats(call->out);

@@ -32,26 +32,6 @@ template <int N> struct strided {
   }
 };
 
-/* Runs write(i, at, read(at)) for each element. In a large tensor a thread takes several, and reads
- * them all before it writes any, to keep the memory busy. */
-template <class Value, int N, class Read, class Write>
-bool map_elements(const hm_tensor *shape, const hm_tensor *const *tensors, Read read, Write write) {
-  enum { MOST_EACH = 4 };
-  strided<N> walk(shape, tensors);
-  int64_t count = hm_count(shape);
-  int64_t threads = count < 1 << 16 ? count : round_up(hm_ceil_div(count, MOST_EACH), WARP);
-  return for_each(threads, [=] __device__(int64_t first) {
-    Value values[MOST_EACH] = {};
-    int64_t at[MOST_EACH][N] = {};
-    UNROLLED for (int j = 0; j < MOST_EACH; j++) if (first + j * threads < count) {
-      walk.locate(first + j * threads, at[j]);
-      values[j] = read(at[j]);
-    }
-    UNROLLED for (int j = 0; j < MOST_EACH; j++) if (first + j * threads < count)
-        write(first + j * threads, at[j], values[j]);
-  });
-}
-
 /* An element of 1, 2 or 4 bytes, as its bits. */
 __device__ inline uint32_t load_bits(const void *data, size_t bytes, int64_t i) {
   if (bytes == 4) return ((const uint32_t *)data)[i];
