@@ -123,6 +123,8 @@ static bool check_driver() {
   return succeeded(cudaGetDeviceCount(&devices));
 }
 
+__global__ static void nothing() {}
+
 static bool open_device(char *description, size_t size) {
   cudaDeviceProp device;
   if (!check_driver() || !succeeded(cudaGetDeviceProperties(&device, 0))) return false;
@@ -130,8 +132,13 @@ static bool open_device(char *description, size_t size) {
   gpu.capability = 10 * device.major + device.minor;
   gpu.memory_bytes = device.totalGlobalMem;
   gpu.shared_bytes = device.sharedMemPerBlockOptin;
-  snprintf(description, size, "%.100s, sm_%d", device.name, gpu.capability);
+  snprintf(description, size, "%.100s, sm_%d, %.0f GiB", device.name, gpu.capability,
+           (double)device.totalGlobalMem / (1 << 30));
   if (gpu.capability < 75) return HM_FAIL("%s is too old: halfmoon needs sm_75", description);
+  /* The build may have been for an older chip, whose code has none of this one's instructions. */
+  cudaFuncAttributes built;
+  if (!succeeded(cudaFuncGetAttributes(&built, (const void *)nothing))) return false;
+  gpu.capability = built.ptxVersion;
   for (cudaEvent_t &event : ring.read)
     if (!succeeded(cudaEventCreateWithFlags(&event, cudaEventDisableTiming))) return false;
   return succeeded(cudaStreamCreateWithFlags(&gpu.stream, cudaStreamNonBlocking)) &&

@@ -1,5 +1,7 @@
 /* Applying an op: check the arguments, convert them, run the shape rule and the kernel, and record
  * history. */
+#include "tensor/dispatch.h"
+
 #include <assert.h>
 #include <math.h>
 #include <stdlib.h>
@@ -9,6 +11,9 @@
 #include "tensor/backend.h"
 
 static bool use_bf16, use_fusion = true;
+static const hm_op *asked;
+
+const hm_op *hm_outermost_op(const hm_call *call) { return asked ? asked : call->op; }
 
 static bool exchange(bool *setting, bool value) {
   bool previous = *setting;
@@ -251,7 +256,9 @@ bool hm_compose_inplace(const char *name, const hm_arguments *arguments) {
 
 hm_tensor *hm_apply(const hm_op *op, const hm_arguments *arguments) {
   hm_clear_error();
+  asked = op;
   hm_tensor *out = apply(op, arguments);
+  asked = NULL;
   if (!out) hm_prefix_error(op->name);
   return out;
 }

@@ -121,6 +121,11 @@ const char *cudaGetErrorString(cudaError_t error) {
   return texts[error];
 }
 
+cudaError_t cudaFuncGetAttributes(cudaFuncAttributes *attributes, const void *) {
+  attributes->ptxVersion = setting("HALFMOON_EMULATED_SM", 90);
+  return cudaSuccess;
+}
+
 cudaError_t cudaFuncSetAttribute(const void *kernel, cudaFuncAttribute, int value) {
   cudaDeviceProp device;
   cudaGetDeviceProperties(&device, 0);

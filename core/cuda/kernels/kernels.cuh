@@ -5,6 +5,10 @@
 #include "kernels/activation.h"
 #include "kernels/convert.h"
 
+extern "C" {
+#include "tensor/dispatch.h"
+}
+
 #define UNROLLED _Pragma("unroll")
 
 extern const hm_kernel copy_kernels[], elementwise_kernels[], reduce_kernels[], softmax_kernels[],
@@ -51,7 +55,8 @@ struct objection {
   const char *op, *format;
 
   objection(const hm_call *call, const char *text)
-      : faulted(&gpu.flags->faulted), first(gpu.first_fault), op(call->op->name), format(text) {}
+      : faulted(&gpu.flags->faulted), first(gpu.first_fault), op(hm_outermost_op(call)->name),
+        format(text) {}
   __device__ void raise(double a, double b = 0, double c = 0, double d = 0) const {
     if (atomicCAS(faulted, 0, 1) == 0) *first = {op, format, {a, b, c, d}};
   }

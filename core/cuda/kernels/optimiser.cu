@@ -59,7 +59,8 @@ static bool add_slot(const hm_call *call, bool (*launch_all)(), float *shared, s
   slot_list &list = gathered.list;
   bool updates = added.weight;
   if (!is_gathering(launch_all) || list.count == MOST_TENSORS || shared != gathered.shared ||
-      memcmp(gathered.attr, call->attr, sizeof call->attr) != 0 || !note_tensors(call, updates)) {
+      !std::equal(call->attr, call->attr + HM_MAX_ATTRS, gathered.attr) ||
+      !note_tensors(call, updates)) {
     if (!flush()) return false;
     list.count = 0;
     gathered.shared = shared;
