@@ -271,8 +271,7 @@ local function check_row(name, entry, row)
       case:call(ops[name], case:tensors("contiguous"))
       errors.check(C.hm_device_synchronise(settings.device)) -- a GPU finds a bad index later
     end)
-    -- A composed op's late error bears the name of the part that found it.
-    assert.truthy(message:find(name .. ": ", 1, true) or message:find("in an earlier call", 1, true), message)
+    assert.truthy(message:find(name .. ": ", 1, true), message)
     return
   end
   case:expect():check_all()
