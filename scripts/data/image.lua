@@ -4,6 +4,7 @@ local C = require("halfmoon.engine.library")
 local constructors = require("halfmoon.engine.constructors")
 local errors = require("halfmoon.engine.errors")
 local files = require("halfmoon.engine.files")
+local json = require("halfmoon.engine.json")
 local read_folders = require("halfmoon.data.image_folders")
 local read_lists = require("halfmoon.data.image_lists")
 local read_records = require("halfmoon.data.image_records")
@@ -46,6 +47,16 @@ local modality = {
     cutout = { 0, 1 },
   },
 }
+
+---A file's name may be in any encoding, but results are UTF-8. Other bytes are written as \xE9.
+---@param name string
+---@return string
+local function readable(name)
+  return pcall(json.encode, name) and name
+    or name:gsub("[\128-\255]", function(byte)
+      return ("\\x%02X"):format(byte:byte())
+    end)
+end
 
 ---The median short side of a few images, within bounds.
 ---@param images hm.Images
@@ -100,6 +111,9 @@ local function list_images(choice, path)
     or read_folders(bundle)
   if #found.classes < 2 then
     errors.raise("%s: it needs at least 2 classes, each in a folder of its own", path)
+  end
+  for class, name in ipairs(found.classes) do
+    found.classes[class] = readable(name)
   end
   return found
 end
@@ -159,7 +173,7 @@ function modality.read(choice, paths)
     describe = function(rows)
       local texts = {}
       for i, row in ipairs(rows:tolist()) do
-        texts[i] = images:name(row)
+        texts[i] = readable(images:name(row) --[[@as string]])
       end
       return texts
     end,

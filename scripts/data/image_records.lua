@@ -93,7 +93,8 @@ end
 ---@param is_test boolean
 function Reader:add(file, records, labels, is_test)
   table.insert(self.labels, labels or constructors.zeros(records.count, "i32"))
-  self.test_rows[#self.test_rows + 1] = is_test and constructors.arange(records.count) + self.images:count() or nil
+  self.test_rows[#self.test_rows + 1] = is_test and constructors.arange(records.count) + self.images:count()
+    or nil
   self.images:add_records(self.bundle, file, records)
 end
 
@@ -203,7 +204,8 @@ return function(bundle, descriptor)
   if not read then
     return nil
   end
-  local reader = setmetatable({ bundle = bundle, keys = keys, images = Images.new(), labels = {}, test_rows = {} }, Reader)
+  local reader =
+    setmetatable({ bundle = bundle, keys = keys, images = Images.new(), labels = {}, test_rows = {} }, Reader)
   local class_names = read(reader)
   local labels, classes = name_classes(joining.cat(reader.labels), descriptor.classes or class_names or {})
   local test_rows = reader.test_rows[1] and joining.cat(reader.test_rows)

@@ -62,7 +62,8 @@ end
 ---@return hm.Tensor mean
 ---@return hm.Tensor deviation at least one level, so that a constant channel stays finite
 function Store:statistics(rows)
-  local count = math.min(#rows, math.max(math.floor(STATISTICS_PIXELS / self.side ^ 2), LEAST_STATISTICS_ROWS))
+  local count =
+    math.min(#rows, math.max(math.floor(STATISTICS_PIXELS / self.side ^ 2), LEAST_STATISTICS_ROWS))
   local sample = rows[constructors.arange(count) * math.floor(#rows / count)]
   local mean, square = 0, 0
   self:each_stretch(sample, function(pixels)

@@ -1,4 +1,5 @@
 -- Folders, archives and lists of PNG and JPEG files.
+local hm = require("halfmoon")
 local images = require("tests.data.images")
 local options = require("halfmoon.util.options")
 local support = require("tests.support")
@@ -31,6 +32,11 @@ describe("a folder of images", function()
     assert.equal("chat é:10 chat é:20 dog:30 dog:40 ?:50", (summary(path)))
     assert.same({ 5, 12, 12, 1 }, select(2, images.read(path)).shape)
     assert.same({ 5, 20, 20, 1 }, select(2, images.read(path, nil, "data.size=20")).shape)
+  end)
+
+  it("may have names that are not UTF-8", function()
+    local rows, source = summary(folder({ ["caf\233/1.png"] = 1, ["thé/1.png"] = 2 }))
+    assert.same({ "caf\\xE9:1 thé:2", { "caf\\xE9/1.png" } }, { rows, source.describe(hm.arange(1)) })
   end)
 
   it("is in colour if one image is", function()
