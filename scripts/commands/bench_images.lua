@@ -37,7 +37,14 @@ local function workload(model, classes, optimiser, ratio, on_cuda)
     on_cuda = on_cuda,
     write = write_images,
     set = function(shape)
-      return { optimiser = optimiser, unlabelled_batch = ratio * shape.batch }
+      return {
+        optimiser = optimiser,
+        unlabelled_batch = ratio * shape.batch,
+        weight_decay = 5e-4,
+        ["data.operations"] = 3,
+        ["data.cutout"] = 0.5,
+        ["method.apart"] = false,
+      }
     end,
   }
 end

@@ -35,9 +35,9 @@ local modality = {
     crop = 0.125, -- the reflected border, as a share of the side
     flip = true,
     flip_vertical = false,
-    operations = 3,
+    operations = 2, -- USB has 3, and a cutout of 0.5, which pay only in a long run
     without = "", -- operations that are never drawn
-    cutout = 0.5,
+    cutout = 0.25,
   },
   limits = {
     size = { 0, LARGEST_SIDE, whole = true },

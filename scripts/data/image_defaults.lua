@@ -1,8 +1,14 @@
--- The options that suit images on a processor: small batches, and a run of a few minutes.
+-- The options that suit images on a processor, where a run is a few thousand small steps.
 return {
-  epochs = 3,
-  batch = 32,
-  unlabelled_batch = 96,
+  epochs = 6,
+  batch = 24,
+  unlabelled_batch = 48,
+  optimiser = "sgd",
+  lr = 0.05,
+  weight_decay = 5e-3,
+  schedule = "cosine",
   evaluations = 12,
+  ["rule.threshold"] = 0.7,
+  ["method.apart"] = true,
   ["method.pairs"] = "views",
 }

@@ -1,4 +1,5 @@
 -- An encoder with its two heads, and the one door through which batches reach it.
+local frozen = require("halfmoon.nn.batch_norm").frozen
 local functional = require("halfmoon.engine.functional")
 local nn = require("halfmoon.nn")
 
@@ -55,6 +56,13 @@ function Network:outputs(...)
   end
   outputs[#outputs + 1] = { logits = logits, features = features }
   return unpack(outputs)
+end
+
+---A pass over one batch that leaves the running moments of batch norms as they are.
+---@param batch hm.Rows
+---@return hm.Output
+function Network:aside(batch)
+  return (frozen(self.outputs, self, batch))
 end
 
 ---One pass over several batches together, returning the logits of each.

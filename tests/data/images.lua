@@ -30,13 +30,13 @@ function images.within(folder, command)
   return folder
 end
 
--- Noisy pictures whose class is their strongest channel.
+-- Pictures whose class is their one bright, noisy channel.
 function images.colours(count, side)
   local contents, draw = {}, support.generator(count)
   for i = 1, count do
     local class, levels = i % 3 + 1, {}
     for at = 0, 3 * side * side - 1 do
-      levels[at + 1] = draw(150) + (at % 3 + 1 == class and 100 or 0)
+      levels[at + 1] = at % 3 + 1 == class and 100 + draw(150) or 40
     end
     local name = ("%s/%d.png"):format(({ "red", "green", "<blue>" })[class], i)
     contents[name] = Images.png(hm.tensor(levels, "u8"):reshape(side, side, 3))

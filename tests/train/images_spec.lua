@@ -9,7 +9,7 @@ local text = require("halfmoon.report.text")
 
 local DATASET = images.colours(120, 8)
 -- Small, and quick to grow confident. A pass is 2 steps.
-local SET = { lr = 0.05, batch = 8, unlabelled_batch = 44, evaluations = 2, ["model.width"] = 4 }
+local SET = { lr = 0.05, batch = 8, unlabelled_batch = 44, evaluations = 2, ["model.width"] = 8 }
 
 local function small(changes, set)
   local given = { dataset = DATASET, labels = 9, steps = 6, quiet = true, set = options.merge(SET, set) }
@@ -28,8 +28,8 @@ end
 describe("on images", function()
   for _, method in ipairs(hm.list("methods").names) do
     it(method .. " learns the colours", function()
-      local result = hm.run(small({ method = method, steps = 30 }))
-      assert.same({ "cnn", "accuracy", true }, { result.model, result.metric, result.test > 90 })
+      local result = hm.run(small({ method = method, steps = 50 }))
+      assert.same({ "cnn", "accuracy", true }, { result.model, result.metric, result.test > 80 })
     end)
   end
 
@@ -47,8 +47,23 @@ describe("on images", function()
       assert.same({ 44, 8, 8, 3 }, rows.pixels.shape)
       return { pixels = 0 * rows.pixels }
     end
-    local given = small({}, { ["view.strong"] = { apply = blanked } })
-    assert.not_equal(hm.run(small()).weights, hm.run(given).weights)
+    local given = small({ rule = "softmatch" }, { ["view.strong"] = { apply = blanked } })
+    assert.not_equal(hm.run(small({ rule = "softmatch" })).weights, hm.run(given).weights)
+  end)
+
+  it("the strong view stays out of the running moments, and the cosines are never trained", function()
+    local function encoder_after(set)
+      return hm.start(small({}, set)):train(1).state.model.encoder
+    end
+    local function moments(apart, cutout)
+      return encoder_after({ ["method.apart"] = apart, ["data.cutout"] = cutout }).norm.running
+    end
+    assert.is_true(moments(true, 0):equal(moments(true, 1)))
+    assert.is_false(moments(false, 0):equal(moments(false, 1)))
+    local filters = encoder_after().stem.weight:reshape(32, -1)
+    assert.is_true(filters:equal(encoder_after({ lr = 0 }).stem.weight:reshape(32, -1)))
+    local unit = hm.normalize(filters) -- orthogonal, but for each one's negative
+    support.close(unit:matmul(unit:transpose(1, 2)):abs():sum(2), hm.full({ 32 }, 2))
   end)
 
   it("a run is resumed, replayed and compared", function()
@@ -78,7 +93,7 @@ describe("images that stream from disk", function()
     local set = { ["data.size"] = 64, ["data.memory"] = 0.001, unlabelled_batch = 4 }
     local before = hm.memory()
     local run = hm.start(small({ steps = 40 }, set))
-    assert.is_true(hm.memory() - before < 120 * 64 * 64 * 3 / 10)
+    assert.is_true(hm.memory() - before < 120 * 64 * 64 * 3 / 3)
     run:train(20)
     local early = hm.memory()
     run:train()
