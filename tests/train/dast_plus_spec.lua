@@ -2,6 +2,7 @@
 local graphs = require("tests.data.graphs")
 local hm = require("halfmoon")
 local images = require("tests.data.images")
+local settings = require("halfmoon.engine.settings")
 local support = require("tests.support")
 
 local TAU, LAMBDA, CONTRAST, STEP = 0.2, 0.7, 0.4, 5
@@ -65,8 +66,8 @@ end
 -- Lists of the logits and of the projections of each batch, from one pass over them all.
 local function outputs(run, ...)
   local batches, model, first, parts = { ... }, run.state.model, 1, {}
-  local logits, features = model(batches[1].join(batches))
-  local z = model:project(features):tolist()
+  local logits, features = settings.with(run.config.hardware, model, batches[1].join(batches))
+  local z = settings.with(run.config.hardware, model.project, model, features):tolist()
   logits = logits:tolist()
   for i, batch in ipairs(batches) do
     local last = first + batch:count() - 1
@@ -88,7 +89,7 @@ describe("dast+", function()
     local run = start(DATASET)
     local y_p = hm.arange(run.data.unlabelled) % 3
     run.state.method.y_p = y_p
-    local loss, batch = run:loss(STEP), run.batch
+    local loss, batch = settings.with(run.config.hardware, run.loss, run, STEP), run.batch
     local sizes = batch.plain:sizes()
     support.close(batch.strong:sizes(), sizes - (sizes - sizes % 5) / 5)
     local x, u = outputs(run, batch.x, batch.strong)
@@ -112,7 +113,7 @@ describe("dast+", function()
 
   it("on images trains the strong view on the weak one's labels, and pairs the two", function()
     local run = start(images.colours(60, 8))
-    local loss, batch = run:loss(STEP), run.batch
+    local loss, batch = settings.with(run.config.hardware, run.loss, run, STEP), run.batch
     local x, weak, strong = outputs(run, batch.x, batch.weak, batch.strong)
     local z, image = {}, {}
     for i, place in ipairs(batch.index:tolist()) do

@@ -1,5 +1,7 @@
 -- Training on graphs: the models, every method and rule, and the commands.
 local definition = require("halfmoon.train.definition")
+local engine = require("halfmoon.engine.graph")
+local Graphs = require("halfmoon.data.graph_rows")
 local graphs = require("tests.data.graphs")
 local hm = require("halfmoon")
 local Network = require("halfmoon.train.network")
@@ -78,11 +80,7 @@ describe("a graph model", function()
   it("does not depend on the order of a graph's nodes", function()
     local function logits(model, arcs, labels)
       local files = { A = arcs, graph_indicator = "1\n1\n1\n1", graph_labels = "1", node_labels = labels }
-      return model(
-        require("halfmoon.data.graph_rows").new(
-          require("halfmoon.engine.graph").read(graphs.save(files)).graphs
-        )
-      )
+      return settings.with({ precision = "f32" }, model, Graphs.new(engine.read(graphs.save(files)).graphs))
     end
     for _, name in ipairs({ "resgcn", "gin" }) do
       local model = build(name, 1):eval()

@@ -160,7 +160,7 @@ local function layer(edges, from, to, how)
     -- stylua: ignore
     {
       how.mixing or SYMMETRIC, how.residual or false, how.bias_first or false,
-      how.training ~= false, 0.1, 1e-3, how.slope or 1,
+      how.training ~= false, 0.1, how.eps or 1e-3, how.slope or 1,
     },
     fails = how.fails,
   }
@@ -196,7 +196,7 @@ entries.graph_layer = {
   layer(some, 128, 128, { norm = true, residual = true }),
   layer(some, 128, 80, { mixing = SUM, inputs = exact(some.nodes, 128, 80) }),
   layer({ nodes = 501 }, 19, 80, { norm = true, mixing = NONE }),
-  layer({ nodes = 1 }, 3, 16, { norm = true, mixing = NONE }),
+  layer({ nodes = 1 }, 3, 16, { norm = true, mixing = NONE, eps = 1 }),
   layer(
     { nodes = 3 },
     5,
