@@ -2,7 +2,7 @@
 #include "cpu/kernels/sparse_product.h"
 
 /* BLOCK steps of b fill half of a 32 KB cache. */
-enum { BLOCK = LANES == 16 ? 32 : 64, LINE = 64 };
+enum { BLOCK = LANES == 16 ? 32 : 64, LINE = 64, LINE_FLOATS = LINE / sizeof(float) };
 
 HM_INLINE void fetch_lines(lookahead *ahead, int64_t lines) {
   for (; lines > 0 && ahead->next < ahead->end; lines--, ahead->next += LINE)
@@ -20,6 +20,8 @@ HM_INLINE void multiply_block(band_product *p, const uint64_t *present, int64_t 
     vec *c = (vec *)(p->c + row * p->c_stride + column), sums[HELD];
     UNROLLED for (int j = 0; j < HELD; j++) sums[j] = accumulate ? c[j] : splat(0);
     UNROLLED for (int s = 0; s < LOOKAHEADS; s++) fetch_lines(&p->ahead[s], lines);
+    for (int64_t k = 0; p->a_step == 1 && k < BLOCK; k += LINE_FLOATS)
+      __builtin_prefetch(a + 2 * p->a_row + k); /* its scattered reads fetch nothing ahead */
     uint64_t left = (present[row] >> step % WORD) & (UINT64_MAX >> (WORD - BLOCK));
     for (; left; left &= left - 1) {
       int64_t k = (unsigned)__builtin_ctzll(left);
