@@ -65,7 +65,7 @@ function Store:statistics(rows)
   local count =
     math.min(#rows, math.max(math.floor(STATISTICS_PIXELS / self.side ^ 2), LEAST_STATISTICS_ROWS))
   local sample = rows[constructors.arange(count) * math.floor(#rows / count)]
-  local mean, square = 0, 0
+  local mean, square = constructors.zeros(self.channels), constructors.zeros(self.channels)
   self:each_stretch(sample, function(pixels)
     -- Centring keeps the squares small, and short sums keep f32 accurate.
     local centred = (pixels:float() - 128):reshape(-1, self.side * self.channels)
@@ -74,7 +74,6 @@ function Store:statistics(rows)
     end
     mean, square = mean + share(centred), square + share(centred * centred)
   end)
-  ---@cast mean hm.Tensor
   return mean + 128, (square - mean * mean):clamp(1):sqrt()
 end
 

@@ -123,9 +123,9 @@ static batch *request(hm_images *images, hm_tensor *rows, int side, int channels
   else if (!images->loader && (images->loader = hm_allocate(1, sizeof(hm_loader))))
     *images->loader = (hm_loader){images, PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER,
                                   .has_finished = PTHREAD_COND_INITIALIZER};
-  int32_t *numbers = hm_failed() ? NULL : hm_tensor_download(rows);
-  if (!numbers) return NULL;
   hm_loader *loader = images->loader;
+  int32_t *numbers = hm_failed() || !loader ? NULL : hm_tensor_download(rows);
+  if (!numbers) return NULL;
   hire(loader, workers);
   pthread_mutex_lock(&loader->lock);
   int count = (int)rows->size[0];
