@@ -96,7 +96,13 @@ local TRAIN = {
 ---@return hm.Part
 local function choose(kind, choice, overrides, prefix)
   local found, name = definition.find(kind, choice)
-  local own = overrides:take(prefix or kind .. ".", found, prefix and kind .. ".")
+  -- A user's option may share a name, such as `threshold`, with a preset one that means something else.
+  local is_bundled = type(choice) == "string" and not choice:find("%.lua$")
+  local own = (is_bundled and overrides or overrides:given_only()):take(
+    prefix or kind .. ".",
+    found,
+    prefix and kind .. "."
+  )
   return { definition = found, name = name, options = own }
 end
 

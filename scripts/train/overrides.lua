@@ -5,7 +5,7 @@ local options = require("halfmoon.util.options")
 
 ---@class hm.Overrides
 ---@field given table<string, any> the user's, each of which something must take
----@field preset table<string, any> the protocol's, used where they apply
+---@field preset table<string, any> the protocol's and the data's, used where they apply
 ---@field resolved table<string, any> every option taken so far, by its full name
 ---@field known table<string, boolean>
 local Overrides = {}
@@ -44,6 +44,12 @@ function Overrides.new(set, preset)
     { given = Overrides.flatten(set), preset = preset, resolved = {}, known = {} },
     Overrides
   )
+end
+
+---The same options, less the preset ones.
+---@return hm.Overrides
+function Overrides:given_only()
+  return setmetatable(options.merge(self, { preset = {} }), Overrides)
 end
 
 ---The unconverted value of one option, which then counts as known.

@@ -20,6 +20,19 @@ describe("a run", function()
     assert.is_true(a:train(2).batch.x.numbers:equal(b:train(2).batch.x.numbers))
   end)
 
+  it("leaves the defaults of a user's rule alone, whatever a protocol presets", function()
+    local mine = { options = { threshold = -4 }, weigh = error }
+    local function rule(changes)
+      return digits.start(changes).state.method.rule
+    end
+    assert.equal(-4, rule({ protocol = "dast", rule = mine }).options.threshold)
+    assert.equal(
+      -4,
+      rule({ protocol = "dast", rule = "gtr", set = { ["rule.base"] = mine } }).base.options.threshold
+    )
+    assert.equal(2, rule({ protocol = "dast", rule = mine, set = "rule.threshold=2" }).options.threshold)
+  end)
+
   it("is not changed by pausing, or by looking at its result", function()
     local run = digits.start({ method = "dast", steps = 60 })
     run:train(7):result()
