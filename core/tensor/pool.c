@@ -12,7 +12,8 @@
 #endif
 
 enum { SIZE_CLASSES = 4 * 48, SMALLEST_QUARTER = 64 };
-/* Idle buffers may take this much more than live ones ever have. */
+/* Idle buffers may take twice what live ones ever have, since each size has its own peak in a step,
+ * and this much more. */
 static const size_t IDLE_ALLOWANCE = (size_t)64 << 20;
 
 /* A GPU's large buffers wait in the order of their addresses. Each step then gets the same ones,
@@ -65,8 +66,7 @@ static void free_idle_buffers(hm_device device) {
 
 /* A GPU keeps more, since giving memory back makes the host wait for it. */
 static size_t most_idle(hm_device device, const hm_backend *backend) {
-  size_t peak = usage[device].peak;
-  return device == HM_CPU ? peak + IDLE_ALLOWANCE : 2 * peak + backend->memory_bytes / 16;
+  return 2 * usage[device].peak + (device == HM_CPU ? IDLE_ALLOWANCE : backend->memory_bytes / 16);
 }
 
 static hm_storage *allocate(hm_device device, const hm_backend *backend, size_t bytes) {
