@@ -26,15 +26,21 @@ function files.write(path, text)
   errors.check(C.hm_file_write(path, text, #text))
 end
 
----@param path string
+---@param text string
+---@param path string where it came from
 ---@return any
-function files.read_json(path)
-  local text = files.read(path)
-  local readable, value = pcall(json.decode, text)
+function files.decode_json(text, path)
+  local readable, value = pcall(json.decode, (text:gsub("^\239\187\191", "")))
   if not readable then
     errors.raise("%s: %s", path, value:match("JSON.*") or value)
   end
   return value
+end
+
+---@param path string
+---@return any
+function files.read_json(path)
+  return files.decode_json(files.read(path), path)
 end
 
 ---@param path string

@@ -12,6 +12,7 @@
 
 #include "data/array.h"
 #include "data/file.h"
+#include "kernels/inline.h"
 #include "tensor/tensor.h"
 
 static const char *const TYPE_NAMES[HM_DTYPES] = {"F32", "BF16", "I32", "U8"};
@@ -72,7 +73,57 @@ bool hm_archive_write(const char *path, const char *const *names, hm_tensor *con
   return hm_draft_close(&draft);
 }
 
+/* sign:1 | exponent:5 | fraction:10. Moved into place, it lacks only the difference of the biases.
+ */
+static bool from_f16(const void *stored, void *element) {
+  uint16_t bits = *(const uint16_t *)stored;
+  uint32_t magnitude = (uint32_t)(bits & 0x7fff) << 13;
+  float value = (bits & 0x7c00) == 0x7c00 ? hm_bits_float(magnitude | 0x7f800000)
+                                          : hm_bits_float(magnitude) * 0x1p112F;
+  *(float *)element = bits >> 15 ? -value : value;
+  return true;
+}
+
+static bool from_i64(const void *stored, void *element) {
+  int64_t value = *(const int64_t *)stored;
+  *(int32_t *)element = (int32_t)value;
+  return value >= INT32_MIN && value <= INT32_MAX;
+}
+
+/* A type that only files have. It is read as one of four bytes. */
+typedef struct {
+  const char *name;
+  size_t bytes;
+  hm_dtype read_as;
+  bool (*convert)(const void *stored, void *element);
+} foreign_type;
+
+static const foreign_type *find_foreign(const char *name) {
+  static const foreign_type TYPES[] = {{"F16", 2, HM_F32, from_f16}, {"I64", 8, HM_I32, from_i64}};
+  for (size_t i = 0; i < sizeof TYPES / sizeof *TYPES; i++)
+    if (strcmp(TYPES[i].name, name) == 0) return &TYPES[i];
+  return NULL;
+}
+
+static size_t stored_bytes(const hm_tensor *shape, const foreign_type *foreign) {
+  return foreign ? hm_bytes(shape) / 4 * foreign->bytes : hm_bytes(shape);
+}
+
+static bool read_elements(FILE *file, hm_tensor *tensor, const foreign_type *foreign) {
+  size_t bytes = stored_bytes(tensor, foreign);
+  char *elements = hm_data(tensor), *stored = foreign ? hm_allocate(bytes + 1, 1) : elements;
+  bool ok =
+      !hm_failed() && (fread(stored, 1, bytes, file) == bytes || HM_FAIL("could not be read"));
+  if (!foreign) return ok;
+  for (size_t i = 0; ok && i < bytes / foreign->bytes; i++)
+    ok = foreign->convert(stored + i * foreign->bytes, elements + 4 * i) ||
+         HM_FAIL("element %zu does not fit in 32 bits", i + 1);
+  free(stored);
+  return ok;
+}
+
 static bool read_shape(const char *type, const json_t *sizes, hm_tensor *shape) {
+  if (find_foreign(type)) type = TYPE_NAMES[find_foreign(type)->read_as];
   while (shape->dtype < HM_DTYPES && strcmp(TYPE_NAMES[shape->dtype], type) != 0) shape->dtype++;
   if (shape->dtype == HM_DTYPES) return HM_FAIL("the type %s is not supported", type);
   if (!json_is_array(sizes) || json_array_size(sizes) > HM_MAX_DIMS)
@@ -85,8 +136,9 @@ static bool read_shape(const char *type, const json_t *sizes, hm_tensor *shape) 
   return hm_check_size(shape);
 }
 
-/* The elements are the `available` bytes from `start`. */
-static hm_tensor *read_tensor(FILE *file, json_t *entry, int64_t start, int64_t available) {
+/* The elements are the `available` bytes from `start`. Adds those it takes to `total`. */
+static hm_tensor *read_tensor(FILE *file, json_t *entry, int64_t start, int64_t available,
+                              int64_t *total) {
   const char *type;
   json_t *sizes;
   json_int_t begin, end;
@@ -94,14 +146,16 @@ static hm_tensor *read_tensor(FILE *file, json_t *entry, int64_t start, int64_t 
   if (json_unpack(entry, "{s:s, s:o, s:[II!]}", "dtype", &type, "shape", &sizes, "data_offsets",
                   &begin, &end) != 0)
     hm_record_error("needs a dtype, a shape and two data_offsets");
-  else if (read_shape(type, sizes, &shape) && (begin < 0 || end < begin || end > available ||
-                                               (size_t)(end - begin) != hm_bytes(&shape)))
+  else if (read_shape(type, sizes, &shape) &&
+           (begin < 0 || end < begin || end > available ||
+            (size_t)(end - begin) != stored_bytes(&shape, find_foreign(type))))
     hm_record_error("its offsets do not fit its shape %s or the file, which may be cut short",
                     HM_SHAPE(&shape));
   hm_tensor *tensor = hm_failed() ? NULL : hm_tensor_empty(&shape);
-  if (tensor && (fseeko(file, start + begin, SEEK_SET) != 0 ||
-                 fread(hm_data(tensor), 1, hm_bytes(tensor), file) != hm_bytes(tensor)))
-    hm_record_error("could not be read");
+  if (!tensor) return NULL;
+  *total += end - begin;
+  if (fseeko(file, start + begin, SEEK_SET) == 0 || HM_FAIL("could not be read"))
+    read_elements(file, tensor, find_foreign(type));
   return tensor;
 }
 
@@ -126,10 +180,9 @@ static bool read_contents(FILE *file, hm_archive *archive) {
   json_t *entry;
   json_object_foreach(archive->header, name, entry) {
     if (strcmp(name, METADATA) == 0 || !HM_RESERVE(archive->members, 1)) continue;
-    hm_tensor *tensor = read_tensor(file, entry, start, available);
+    hm_tensor *tensor = read_tensor(file, entry, start, available, &total);
     archive->members.at[archive->members.count++] = (member){name, tensor};
-    if (tensor && (total += (int64_t)hm_bytes(tensor)) > available)
-      hm_record_error("it overlaps another tensor");
+    if (total > available) hm_record_error("it overlaps another tensor");
     if (!hm_failed()) continue;
     hm_prefix_error(name);
     break;

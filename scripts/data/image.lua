@@ -146,19 +146,25 @@ function modality.read(choice, paths)
   local differs = difference(choice.descriptor, found, digest)
 
   local store ---@type hm.ImageStore? kept for the next run on this source
-  local function encode(training, chosen)
+  local function encode(training, chosen, wants)
     local side = chosen.size > 0 and chosen.size or default_side
+    local used = wants and #wants.mean or channels
     if side < LEAST_SIDE then
       errors.wrong_call("'data.size' must be at least %d, got %d", LEAST_SIDE, side)
     end
-    local streamed = #labels * side ^ 2 * channels > allowance(chosen.memory)
-    if not (store and store.side == side and streamed == not store.held) then
-      store = Store.new(images, side, channels, streamed)
+    local streamed = #labels * side ^ 2 * used > allowance(chosen.memory)
+    if not (store and store.side == side and store.channels == used and streamed == not store.held) then
+      store = Store.new(images, side, used, streamed)
     end
     ---@cast store hm.ImageStore
-    local mean, deviation = store:statistics(training)
+    local mean, deviation
+    if wants then
+      mean, deviation = constructors.tensor(wants.mean), constructors.tensor(wants.deviation)
+    else
+      mean, deviation = store:statistics(training)
+    end
     local rows = Stored.new(store, constructors.arange(#labels), 1 / deviation, -mean / deviation)
-    return rows, { height = side, width = side, channels = channels }
+    return rows, { height = side, width = side, channels = used }
   end
 
   return {

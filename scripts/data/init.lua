@@ -36,7 +36,7 @@ local views = require("halfmoon.data.views")
 ---@field test_rows? hm.Tensor the published test part, if there is one
 ---@field describe fun(rows: hm.Tensor): string[] each sample as a line of text
 ---@field thumbnails? fun(rows: hm.Tensor): hm.Tensor each as a small picture, u8 [B, H, W, C]
----@field encode fun(training: hm.Tensor, options: table): hm.Rows, table
+---@field encode fun(training: hm.Tensor, options: table, wants: table?): hm.Rows, table
 
 ---@class hm.Modality
 ---@field model string the default one
@@ -57,6 +57,7 @@ local views = require("halfmoon.data.views")
 ---@field label? string|integer
 ---@field encoding? string
 ---@field modality hm.Modality
+---@field wants? table what a pretrained model asks of its input
 ---@field kind string the modality's name
 ---@field options table<string, any>
 
@@ -212,7 +213,7 @@ local function divide(source, config)
     or random.with(config.seed, "split", 0, split, task, config.labels, chosen)
   parts.unlabelled = pool.thin(parts.unlabelled, truth, #task.classes, chosen)
   parts.training = joining.cat({ parts.labelled, parts.unlabelled })
-  local rows, input = source.encode(parts.training, chosen)
+  local rows, input = source.encode(parts.training, chosen, config.data.wants)
   local function held_out(index)
     return { rows = rows:select(index), labels = truth[index] }
   end

@@ -21,20 +21,25 @@ local ViT = nn.module({
     self.position = nn.Parameter(hm.randn(1 + input.height * input.width / patch ^ 2, width) * 0.02)
     self.blocks, self.norm = {}, nn.LayerNorm(width, options.eps)
     for i = 1, options.depth do
-      self.blocks[i] = nn.TransformerBlock(width, options.heads)
+      self.blocks[i] = nn.TransformerBlock(width, options.heads, options.hidden)
       self.blocks[i].norm1.eps, self.blocks[i].norm2.eps = options.eps, options.eps
     end
     self.features, self.linear_head = width, true
   end,
 
-  forward = function(self, rows)
+  ---The hidden states, [B, T, width]; or [B, 1, width], of the class token alone.
+  tokens = function(self, rows, class_only)
     local count, width = #rows.pixels, self.features
     local patches = self.patches(rows.pixels):reshape(count, #self.position - 1, width)
     local x = hm.cat({ self.class:expand(count, 1, width), patches }, 2) + self.position
     for i, block in ipairs(self.blocks) do
-      x = block(x, i == #self.blocks) -- only the class token leaves the last
+      x = block(x, class_only and i == #self.blocks)
     end
-    return self.norm(x:select(2, 1))
+    return self.norm(x)
+  end,
+
+  forward = function(self, rows)
+    return self:tokens(rows, true):select(2, 1)
   end,
 })
 

@@ -42,7 +42,7 @@ batch_norm.BatchNorm = module.define({
 
   ---The attributes of an op that includes this norm.
   attributes = function(self)
-    return self.training, frozen and 0 or self.momentum, self.eps, self.slope
+    return self.training and not self.fixed, frozen and 0 or self.momentum, self.eps, self.slope
   end,
 
   forward = function(self, x)

@@ -44,6 +44,7 @@ local function walk(root, visit)
   end
   descend(root, "")
 end
+module.walk = walk
 
 ---Every tensor, parameter or not, by path.
 ---@return table<string, hm.Tensor>

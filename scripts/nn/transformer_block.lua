@@ -4,6 +4,18 @@ local layers = require("halfmoon.nn.layers")
 local module = require("halfmoon.nn.module")
 local ops = require("halfmoon.engine.ops")
 
+---A layer's weight and bias, with each output multiplied by its `scale`, if there is one.
+---@param layer hm.Module
+---@param scale? hm.Tensor
+---@return hm.Tensor weight
+---@return hm.Tensor bias
+local function scaled(layer, scale)
+  if not scale then
+    return layer.weight, layer.bias
+  end
+  return layer.weight * scale:unsqueeze(2), layer.bias * scale
+end
+
 ---`hidden` is 4 * width by default. Call it on [B, T, width]; with a second argument of true it
 ---returns the first token alone, [B, 1, width], and skips the work that only the others need.
 ---@type fun(width: integer, heads: integer, hidden?: integer): hm.Module
@@ -25,11 +37,13 @@ return module.define({
   end,
 
   forward = function(self, x, first_only)
+    local out, out_bias = scaled(self.out, self.out_scale)
+    local down, down_bias = scaled(self.down, self.down_scale)
     -- stylua: ignore
     return ops.transformer_block(
       x,
-      self.norm1.weight, self.norm1.bias, self.qkv.weight, self.qkv.bias, self.out.weight, self.out.bias,
-      self.norm2.weight, self.norm2.bias, self.up.weight, self.up.bias, self.down.weight, self.down.bias,
+      self.norm1.weight, self.norm1.bias, self.qkv.weight, self.qkv.bias, out, out_bias,
+      self.norm2.weight, self.norm2.bias, self.up.weight, self.up.bias, down, down_bias,
       self.heads, first_only, self.norm1.eps
     )
   end,

@@ -34,6 +34,7 @@ local LIMITS = {
 ---@field steps_taken integer
 ---@field parameters hm.Tensor[]
 ---@field averages hm.Tensor[] beside the parameters, when `ema` is set
+---@field rates? number[] beside the first parameters: each one's share of the rate
 ---@field slots table[] the algorithm's state for each parameter
 ---@field update fun(self: hm.Optimiser, slot: table, weight: hm.Tensor, ...)
 local Optimiser = {}
@@ -93,11 +94,11 @@ end
 ---@param self hm.Optimiser
 local function update_all(self)
   local scale = self.options.clip > 0 and clip_scale(self) or nil
-  local lr, average_rate = self:rate(), 1 - self.options.ema
+  local lr, average_rate, rates = self:rate(), 1 - self.options.ema, self.rates or {}
   for i, weight in ipairs(self.parameters) do
     local grad, average = weight.grad, self.averages[i]
     if grad then
-      self:update(self.slots[i], weight, grad, scale, average, lr, average_rate)
+      self:update(self.slots[i], weight, grad, scale, average, lr * (rates[i] or 1), average_rate)
     elseif average and next(self.slots[i]) then -- until its first update a weight is its average
       average:lerp_(weight, average_rate)
     end

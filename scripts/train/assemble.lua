@@ -15,15 +15,16 @@ local SHORTEST_EPOCH, LONGEST_PASS = 5, 1024
 ---@param part hm.Part
 ---@param prepared hm.Data
 ---@return hm.Network
+---@return table<hm.Tensor, number>? rates of the parameters that learn at a share of `lr`
 local function build_model(part, prepared)
-  local encoder = errors.call_hook(part.definition.build, part.options, prepared.input)
+  local encoder, rates = errors.call_hook(part.definition.build, part.options, prepared.input)
   if not nn.is_module(encoder) or type(encoder.features) ~= "number" then
     errors.raise(
       "model '%s': build must return a module whose field 'features' is its output's width",
       part.name
     )
   end
-  return Network(encoder, #prepared.classes)
+  return Network(encoder, #prepared.classes), part.definition.architecture and rates
 end
 
 ---@param model hm.Network
@@ -56,8 +57,14 @@ return function(run)
   run.steps = train.steps > 0 and train.steps or math.ceil(train.epochs * epoch)
   run.pass = math.max(1, math.min(LONGEST_PASS, math.ceil(prepared.unlabelled / train.unlabelled_batch)))
 
-  local model = random.with(config.seed, "weights", 0, build_model, config.model, prepared)
+  local model, rates = random.with(config.seed, "weights", 0, build_model, config.model, prepared)
   local optimiser = build_optimiser(model, train, run.steps)
+  if rates then
+    optimiser.rates = {}
+    for i, parameter in ipairs(optimiser.parameters) do
+      optimiser.rates[i] = rates[parameter] or 1
+    end
+  end
   run.facts = {
     classes = #prepared.classes,
     labelled = prepared.labelled,

@@ -5,6 +5,7 @@ local errors = require("halfmoon.engine.errors")
 local names = require("halfmoon.engine.names")
 local options = require("halfmoon.util.options")
 local Overrides = require("halfmoon.train.overrides")
+local pretrained = require("halfmoon.pretrained")
 local protocols = require("halfmoon.train.protocols")
 local schedules = require("halfmoon.optim.schedules")
 local settings = require("halfmoon.engine.settings")
@@ -138,7 +139,16 @@ local function resolve(given, collected)
     or overrides.given.steps
 
   local chosen = data.choose(given, overrides)
-  overrides.preset = options.merge(chosen.modality.defaults, chosen.descriptor.defaults, overrides.preset)
+  local named = given.model
+    or (protocol.models or {})[chosen.kind]
+    or chosen.descriptor.model
+    or chosen.modality.model
+  local model, suited
+  if pretrained.is_named_by(named) then
+    model, suited = pretrained.choose(named --[[@as string]], chosen, overrides, given.quiet)
+  end
+  overrides.preset =
+    options.merge(chosen.modality.defaults, chosen.descriptor.defaults, suited, overrides.preset)
   local method = choose("method", given.method or "fixmatch", overrides)
   if given.rule and not method.definition.rule then
     errors.wrong_call("the method '%s' selects no pseudo-labels, so it takes no rule", method.name)
@@ -157,11 +167,7 @@ local function resolve(given, collected)
     quiet = given.quiet or false,
     train = overrides:take("", TRAIN),
     data = chosen,
-    model = choose(
-      "model",
-      given.model or (protocol.models or {})[chosen.kind] or chosen.descriptor.model or chosen.modality.model,
-      overrides
-    ),
+    model = model or choose("model", named, overrides),
     method = method,
     rule = rule and config.choose_rule(rule, method, overrides),
     overrides = overrides,

@@ -29,6 +29,7 @@ local function plain(key, value)
     or key == "data.split"
     or value:find("%.lua$")
     or key == "dataset" and require("halfmoon.data").is_path(value)
+    or key == "model" and not value:find("^hf:") and require("halfmoon.pretrained").is_named_by(value)
   return is_path and portable.directory() .. "/" .. value or value
 end
 
