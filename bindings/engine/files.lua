@@ -78,6 +78,18 @@ function files.remove(path)
   end
 end
 
+---The folder of the user's caches.
+---@return string
+function files.caches()
+  return os.getenv("XDG_CACHE_HOME") or (os.getenv("HOME") or ".") .. "/.cache"
+end
+
+---The folder of halfmoon's own cache.
+---@return string
+function files.cache_folder()
+  return os.getenv("HALFMOON_CACHE") or files.caches() .. "/halfmoon"
+end
+
 ---SHA-256 in hex.
 ---@param text string
 ---@return string

@@ -82,8 +82,7 @@ end
 ---@param job hm.Job
 ---@return string
 local function cache_path(job)
-  local caches = os.getenv("XDG_CACHE_HOME") or (os.getenv("HOME") or ".") .. "/.cache"
-  return ("%s/runs/%s.json"):format(os.getenv("HALFMOON_CACHE") or caches .. "/halfmoon", job.key)
+  return ("%s/runs/%s.json"):format(files.cache_folder(), job.key)
 end
 
 ---@param job hm.Job

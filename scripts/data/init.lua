@@ -58,8 +58,17 @@ local views = require("halfmoon.data.views")
 ---@field encoding? string
 ---@field modality hm.Modality
 ---@field wants? table what a pretrained model asks of its input
+---@field encode? fun(source: hm.Source, config: hm.Config, parts: table, hardware: table): hm.Encoded
+---@field epoch? integer with `encode`, replaces the modality's where the model is frozen
 ---@field kind string the modality's name
 ---@field options table<string, any>
+
+---@class hm.Encoded
+---@field input table
+---@field views table<string, function>
+---@field training hm.Rows
+---@field validation hm.Rows
+---@field test hm.Rows
 
 ---@class hm.HeldOut
 ---@field rows hm.Rows
@@ -204,31 +213,45 @@ end
 
 ---@param source hm.Source
 ---@param config hm.Config
+---@param parts table<string, hm.Tensor>
+---@return hm.Encoded
+local function encode(source, config, parts)
+  local choice = config.data
+  local rows, input = source.encode(parts.training, choice.options, choice.wants)
+  return {
+    input = input,
+    views = views.with(choice.modality.views(choice.options), choice.views),
+    training = rows:select(parts.training),
+    validation = rows:select(parts.validation),
+    test = rows:select(parts.test),
+  }
+end
+
+---@param source hm.Source
+---@param config hm.Config
+---@param hardware table the run's
 ---@return hm.Data
 ---@return hm.Tensor hidden_labels
-local function divide(source, config)
+local function divide(source, config, hardware)
   local chosen = config.data.options
   local task, truth = pool.without_last_classes(source, chosen.out_of_class, config.data.kind == "table")
   local parts = chosen.split ~= "" and split_file.read(chosen.split, task, config.labels)
     or random.with(config.seed, "split", 0, split, task, config.labels, chosen)
   parts.unlabelled = pool.thin(parts.unlabelled, truth, #task.classes, chosen)
   parts.training = joining.cat({ parts.labelled, parts.unlabelled })
-  local rows, input = source.encode(parts.training, chosen, config.data.wants)
-  local function held_out(index)
-    return { rows = rows:select(index), labels = truth[index] }
-  end
+  local encoded = (config.data.encode or encode)(source, config, parts, hardware)
   local prepared = {
     classes = task.classes,
     metric = task.metric,
-    input = input,
+    input = encoded.input,
     parts = parts,
-    training = rows:select(parts.training),
+    training = encoded.training,
     labelled = #parts.labelled,
     unlabelled = #parts.unlabelled,
     labels = truth[parts.labelled],
-    views = views.with(config.data.modality.views(chosen), config.data.views),
-    validation = held_out(parts.validation),
-    test = held_out(parts.test),
+    views = encoded.views,
+    validation = { rows = encoded.validation, labels = truth[parts.validation] },
+    test = { rows = encoded.test, labels = truth[parts.test] },
   }
   return setmetatable(prepared, Data), truth[parts.unlabelled]
 end
@@ -237,7 +260,7 @@ end
 ---@param device hm.Device
 ---@return hm.Rows
 ---@return hm.Device of its indices
-local function resident(rows, device)
+function data.resident(rows, device)
   if not rows.resident then
     return rows, "cpu"
   end
@@ -251,11 +274,12 @@ end
 ---@return hm.Data
 ---@return hm.Tensor hidden_labels of the pool; an out-of-class row has one more than the last class
 function data.prepare(source, config)
-  local device, prepared, hidden_labels = settings.device_name(), settings.on_host(divide, source, config)
-  prepared.training, prepared.index_device = resident(prepared.training, device)
+  local device = settings.device_name()
+  local prepared, hidden_labels = settings.on_host(divide, source, config, settings.describe())
+  prepared.training, prepared.index_device = data.resident(prepared.training, device)
   prepared.labels = prepared.labels:to(device)
   for _, part in ipairs({ prepared.validation, prepared.test }) do
-    part.rows, part.labels = resident(part.rows, device), part.labels:to(device)
+    part.rows, part.labels = data.resident(part.rows, device), part.labels:to(device)
   end
   return prepared, hidden_labels:to(device)
 end

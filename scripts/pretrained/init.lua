@@ -1,6 +1,7 @@
 -- A published model as a run's model. Its config.json chooses one file of `architectures`.
 local errors = require("halfmoon.engine.errors")
 local Folder = require("halfmoon.pretrained.folder")
+local frozen = require("halfmoon.pretrained.frozen")
 local host = require("halfmoon.host")
 local names = require("halfmoon.engine.names")
 local options = require("halfmoon.util.options")
@@ -17,6 +18,7 @@ local Weights = require("halfmoon.pretrained.weights")
 ---@field options? table<string, any> set by `model.NAME`
 ---@field limits? table<string, hm.Limit>
 ---@field defaults? table<string, any> options of the trainer that suit its fine-tuning
+---@field frozen_defaults? table<string, any> and those that suit its frozen features
 ---@field wants fun(config: table, folder: hm.ModelFolder): table what the data is told; its `options` are
 ---defaults for those of the data
 ---@field build fun(config: table, options: table, input: table): hm.Module
@@ -24,6 +26,7 @@ local Weights = require("halfmoon.pretrained.weights")
 ---@field layers fun(model: hm.Module): table[] modules, or lists of modules and tensors, from the input up
 
 ---@class hm.Pretrained: hm.Definition
+---@field identity string its name from any working folder
 ---@field folder hm.ModelFolder
 ---@field architecture hm.Architecture
 ---@field config table<string, any>
@@ -79,14 +82,21 @@ function pretrained.find(name, quiet)
   local architecture = architecture_of(folder)
   local config = folder:settings("config.json", architecture.config, architecture.supported)
   local found = {
+    identity = name:find("^hf:") and name or select(2, host.inspect(name)),
     folder = folder,
     architecture = architecture,
     config = config,
     wants = architecture.wants(config, folder),
-    options = options.merge(tuning.options, architecture.options),
-    limits = options.merge(tuning.limits, architecture.limits),
+    options = options.merge(tuning.options, frozen.options, architecture.options),
+    limits = options.merge(tuning.limits, frozen.limits, architecture.limits),
   }
+  function found.load(chosen, input, weights)
+    return pretrained.load(found, chosen, input, weights)
+  end
   function found.build(chosen, input)
+    if chosen.frozen then
+      return frozen.Encoder(chosen, input)
+    end
     local model = pretrained.load(found, chosen, input)
     return model, tuning.prepare(architecture.layers(model), chosen)
   end
@@ -119,6 +129,10 @@ function pretrained.choose(name, data, overrides, quiet)
     end
   end
   local part = { definition = found, name = name, options = overrides:take("model.", found) }
+  if part.options.frozen then
+    data.encode, data.epoch = frozen.encode, frozen.epoch
+    return part, options.merge(frozen.defaults, architecture.frozen_defaults)
+  end
   return part, options.merge(tuning.defaults, architecture.defaults)
 end
 

@@ -68,6 +68,8 @@ return function(run, path, given)
     errors.wrong_call('a sheet needs a file, as in run:sheet("views.png")')
   elseif run.config.data.kind ~= "image" then
     errors.wrong_call("a sheet shows images, and %s holds none", run.source.name)
+  elseif run.config.data.encode then
+    errors.wrong_call("a run on frozen features holds no images; draw the sheet without model.frozen")
   end
   local picture, rows =
     Picture.new("Views of " .. run.source.name:match("([^/]*)/*$")),

@@ -51,7 +51,8 @@ end
 return function(run)
   local config, train = run.config, run.config.train
   local prepared, hidden_labels = data.prepare(run.source, config)
-  local epoch = config.data.modality.epoch
+  local epoch = config.data.epoch
+    or config.data.modality.epoch
     or math.max(SHORTEST_EPOCH, math.ceil(prepared.labelled / train.batch))
   run.data, run.monitor = prepared, Monitor.new(hidden_labels, #prepared.classes)
   run.steps = train.steps > 0 and train.steps or math.ceil(train.epochs * epoch)

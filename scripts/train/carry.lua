@@ -108,7 +108,7 @@ function carry.identity(run)
   local basis = {
     method = chosen.method.name,
     rule = chosen.rule and chosen.rule.name or "none",
-    model = chosen.model.name,
+    model = chosen.model.definition.identity or chosen.model.name,
     seed = chosen.seed,
     labels = run.data.labelled,
     data = run.source.digest,

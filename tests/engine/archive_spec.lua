@@ -44,6 +44,16 @@ describe("save and load", function()
     assert.is_nil(note)
   end)
 
+  it("read F16 as f32, and I64 as i32 where it fits", function()
+    local entry = '{"w":{"dtype":"%s","shape":[%d],"data_offsets":[0,%d]}}'
+    local halves = hm.load(handmade(entry:format("F16", 5, 10), "\0\62\0\192\255\123\1\0\0\126")).w
+    assert.same({ 1.5, -2, 65504, 2 ^ -24 }, halves:narrow(1, 1, 4):tolist())
+    assert.equal(1, halves:isnan():sum():item())
+    close(hm.load(handmade(entry:format("I64", 1, 8), "\254" .. ("\255"):rep(7))).w, { -2 })
+    fails("does not fit in 32 bits", hm.load, handmade(entry:format("I64", 1, 8), "\0\0\0\0\1\0\0\0"))
+    fails("do not fit its shape", hm.load, handmade(entry:format("F16", 2, 8), "12345678"))
+  end)
+
   it("leave the old file and no other after a failure", function()
     hm.save(path, { w = hm.ones(1) })
     fails("expected a tensor", hm.save, path, { w = 2 })
