@@ -22,6 +22,7 @@ libjpeg-dev       library libjpeg
 libdnnl-dev       header  dnnl.h
 libcsv-dev        header  csv.h
 librandom123-dev  header  Random123/philox.h
+libcurl4          shared  libcurl.so.4
 libcairo2         shared  libcairo.so.2
 fonts-dejavu-core font    DejaVu
 lua-argparse      module  argparse'
@@ -29,6 +30,7 @@ FOR_TEST='
 g++               program c++
 libcmocka-dev     library cmocka
 lua-busted        module  busted.runner
+lua-socket        module  socket
 lua-check         program luacheck
 tmux              program tmux
 gzip              program gzip

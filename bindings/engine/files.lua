@@ -99,4 +99,13 @@ function files.digest(text)
   return ffi.string(hex)
 end
 
+---SHA-256 of a file of any size, in hex.
+---@param path string
+---@return string
+function files.digest_file(path)
+  local hex = ffi.new("char[65]")
+  errors.check(C.hm_file_digest(path, hex))
+  return ffi.string(hex)
+end
+
 return files

@@ -1,9 +1,11 @@
 /* Digests of files and tensors. */
 #include "data/digest.h"
 
+#include <errno.h>
 #include <openssl/sha.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "tensor/tensor.h"
 
@@ -42,4 +44,18 @@ bool hm_digest(const char *bytes, size_t size, char *hex) {
   EVP_DigestUpdate(digest, bytes, size);
   hm_digest_finish(digest, hex);
   return true;
+}
+
+bool hm_file_digest(const char *path, char *hex) {
+  hm_clear_error();
+  FILE *file = fopen(path, "rbe");
+  if (!file) return HM_FAIL("%s: %s", path, strerror(errno));
+  EVP_MD_CTX *digest = hm_digest_start();
+  char bytes[1 << 16];
+  while (digest && !feof(file) && !ferror(file))
+    EVP_DigestUpdate(digest, bytes, fread(bytes, 1, sizeof bytes, file));
+  if (ferror(file)) hm_record_error("%s: could not be read", path);
+  if (digest) hm_digest_finish(digest, hex);
+  fclose(file);
+  return !hm_failed();
 }

@@ -222,6 +222,7 @@ bool hm_table_encode(const hm_table *table, hm_tensor *training, const hm_table_
 bool hm_file_write(const char *path, const char *bytes, size_t size);
 /* SHA-256, as 64 hex digits and a NUL. */
 bool hm_digest(const char *bytes, size_t size, char *hex);
+bool hm_file_digest(const char *path, char *hex);
 
 /* ---- Safetensors files ---- */
 

@@ -22,7 +22,10 @@ local function add_training(command)
   command:option("--labels", "A count (50), or a share of the training rows (5%).")
   command:option("--method", "A name or a Lua file. By default, fixmatch.")
   command:option("--rule", "A name or a Lua file. By default, the method's own.")
-  command:option("--model", "A name or a Lua file. By default, the data set's own.")
+  command:option(
+    "--model",
+    "A name, a Lua file, hf:OWNER/NAME or its folder. By default, the data set's own."
+  )
   command:option("--seed", "By default, 1.")
   command:option("--steps", "By default, 120 epochs."):argname("N")
   command:option("--protocol", "A paper's settings: dast or gtr.")

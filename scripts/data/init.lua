@@ -106,6 +106,7 @@ data.SPLIT = {
     validation = 0.1,
     test = 0.1,
     split = "", -- a file that gives every part
+    sample = 0, -- rows to use beside a published test part, the same under every seed; 0 for all
     imbalance = 1, -- of the pool: the last class keeps 1 / imbalance of its rows
     labelled_imbalance = 1,
     out_of_class = 0, -- this many of the last classes are only in the pool
@@ -114,6 +115,7 @@ data.SPLIT = {
   limits = {
     validation = { 0.001, 0.45 },
     test = { 0.001, 0.45 },
+    sample = { 0, whole = true },
     imbalance = { 1e-6, 1e6 },
     labelled_imbalance = { 1e-6, 1e6 },
     out_of_class = { 0, whole = true },

@@ -2,6 +2,7 @@
 local constructors = require("halfmoon.engine.constructors")
 local errors = require("halfmoon.engine.errors")
 local options = require("halfmoon.util.options")
+local random = require("halfmoon.engine.random")
 
 local pool = {}
 
@@ -15,6 +16,26 @@ function pool.tail(classes, ratio)
     shares[k] = math.min(ratio, 1) * ratio ^ (-(k - 1) / (classes - 1))
   end
   return shares
+end
+
+---@param source hm.Source
+---@param rows hm.Tensor
+---@return hm.Tensor rows those that are not in a published test part
+function pool.outside_test(source, rows)
+  if not source.test_rows then
+    return rows
+  end
+  return rows[constructors
+    .ones(#source.labels, "u8")
+    :index_fill_(1, source.test_rows, 0)
+    :index_select(1, rows)]
+end
+
+---The rows outside a published test part, in a random order that is the same under every seed.
+---@param source hm.Source
+---@return hm.Tensor
+function pool.fixed_order(source)
+  return pool.outside_test(source, random.with(0, "sample", 0, random.randperm, #source.labels))
 end
 
 ---The source with its last classes unlabelled, and the true labels with those classes as one.

@@ -110,9 +110,10 @@ end
 ---@param options table<string, any>
 ---@return table<"labelled"|"unlabelled"|"validation"|"test", hm.Tensor>
 return function(source, labels, options)
-  local order = random.randperm(#source.labels)
-  if source.test_rows then
-    order = order[constructors.ones(#order, "u8"):index_fill_(1, source.test_rows, 0):index_select(1, order)]
+  local order = pool.outside_test(source, random.randperm(#source.labels))
+  if (options.sample or 0) > 0 and options.sample < #order then
+    local sample = pool.fixed_order(source):narrow(1, 1, options.sample)
+    order = order[constructors.zeros(#source.labels, "u8"):index_fill_(1, sample, 1):index_select(1, order)]
   end
   local shuffled = source.labels[order]
   local sizes = shuffled:bincount(#source.classes):tolist()

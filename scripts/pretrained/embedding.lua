@@ -1,11 +1,11 @@
 -- Sending a set's samples, and views of them, through a backbone that does not learn.
-local constructors = require("halfmoon.engine.constructors")
 local data = require("halfmoon.data")
 local errors = require("halfmoon.engine.errors")
 local grid = require("halfmoon.util.grid")
 local joining = require("halfmoon.engine.tensor.shape")
 local names = require("halfmoon.engine.names")
 local options = require("halfmoon.util.options")
+local pool = require("halfmoon.data.pool")
 local random = require("halfmoon.engine.random")
 local settings = require("halfmoon.engine.settings")
 local statistics = require("halfmoon.engine.statistics")
@@ -27,7 +27,7 @@ local function key_of(source, config, weights, hardware)
     tensors[i] = weights.tensors[name]
   end
   local basis = options.merge(found.folder.digests, {
-    data = source.digest,
+    data = source.digest .. statistics.digest({ source.test_rows }),
     weights = statistics.digest(tensors) .. table.concat(listed, " "),
     hardware = ("%s %s %s"):format(hardware.device, hardware.precision, hardware.instructions),
   })
@@ -57,30 +57,27 @@ return function(source, config, training, hardware)
     model = found.load(config.model.options, input, weights):eval()
   end
 
-  local function pass(view, first, count)
-    local parts, at_once, last = {}, rows.at_once or AT_ONCE, first + count - 1
-    for at = first, last, at_once do
+  local function pass(view, listed)
+    local parts, at_once = {}, rows.at_once or AT_ONCE
+    for first = 1, #listed, at_once do
       errors.poll_interrupt()
-      local index = constructors.arange(at, math.min(at + at_once - 1, last)):to(index_device)
-      local batch = drawn[view](rows, index)
+      local index = listed:narrow(1, first, math.min(at_once, #listed - first + 1))
+      local batch = drawn[view](rows, index:to(index_device))
       parts[#parts + 1] = model(batch.uploaded and batch:uploaded(device) or batch)
     end
     return joining.cat(parts):to("cpu")
   end
 
   ---The draws depend on no run's seed, so that every run shares them.
-  local function embed(view, draw, first, count)
+  local function embed(view, draw, listed)
     if not model then
       start()
     end
-    local features = random.with(draw, "frozen " .. view, first, settings.no_grad, pass, view, first, count)
-    if not (math.abs(features:sum():item()) < math.huge) then
-      errors.raise(
-        "%s: its features of rows %d to %d are not finite",
-        config.model.name,
-        first,
-        first + count - 1
-      )
+    local features =
+      random.with(draw, "frozen " .. view, listed[1]:item(), settings.no_grad, pass, view, listed)
+    local failed = listed[features:sum(2):isfinite():logical_not()]
+    if #failed > 0 then
+      errors.raise("%s: its features of row %d are not finite", config.model.name, failed[1]:item())
     end
     return features
   end
@@ -88,7 +85,7 @@ return function(source, config, training, hardware)
   return {
     key = key_of(source, config, weights, hardware),
     unkept = choice.views,
-    rows = #source.labels,
+    order = joining.cat({ pool.fixed_order(source), source.test_rows }), -- so a sample fills whole blocks
     quiet = config.quiet,
     embed = function(...)
       return settings.with({ device = device }, embed, ...)

@@ -1,5 +1,5 @@
--- Features on disk. A set's rows are cut into blocks, each a folder with one safetensors file for each draw of
--- each view. So an interrupted embedding goes on where it stopped, and several processes share the work.
+-- Features on disk. A set's rows are cut into blocks, each a folder with one safetensors file for each draw
+-- of each view. So an interrupted embedding goes on where it stopped, and processes share the work.
 local archive = require("halfmoon.engine.archive")
 local constructors = require("halfmoon.engine.constructors")
 local errors = require("halfmoon.engine.errors")
@@ -13,9 +13,9 @@ local FORMAT, BLOCK, POLL_SECONDS = "halfmoon features 1", 250, 0.05
 ---@class hm.FeatureCache
 ---@field key string covers all that the features depend on
 ---@field unkept table<string, any> views whose code may read anything, so that no key covers them
----@field rows integer in the set
+---@field order hm.Tensor every row of the set, as the blocks hold them
 ---@field quiet boolean
----@field embed fun(view: string, draw: integer, first: integer, count: integer): hm.Tensor
+---@field embed fun(view: string, draw: integer, rows: hm.Tensor): hm.Tensor
 
 ---Nil for a file that is absent, damaged or of another format.
 ---@param path string
@@ -34,9 +34,10 @@ end
 ---@param block integer from 0
 ---@return hm.Tensor?
 local function fetch(cache, view, draw, block)
-  local first, count = block * BLOCK + 1, math.min(BLOCK, cache.rows - block * BLOCK)
+  local first, count = block * BLOCK + 1, math.min(BLOCK, #cache.order - block * BLOCK)
+  local rows = cache.order:narrow(1, first, count)
   if cache.unkept[view] then
-    return cache.embed(view, draw, first, count)
+    return cache.embed(view, draw, rows)
   end
   local folder = ("%s/features/%s/%d"):format(files.cache_folder(), files.digest(FORMAT .. cache.key), first)
   local path = ("%s/%s-%d.safetensors"):format(folder, view, draw)
@@ -48,7 +49,7 @@ local function fetch(cache, view, draw, block)
   return errors.finally(host.unlock, lock, function()
     local features = recall(path, count)
     if not features then
-      features = cache.embed(view, draw, first, count)
+      features = cache.embed(view, draw, rows)
       pcall(archive.save, path, { features = features }, FORMAT)
     end
     return features
@@ -62,9 +63,10 @@ end
 ---@param rows hm.Tensor
 ---@return hm.Tensor
 return function(cache, view, draw, rows)
-  local block_of, blocks, starts = ((rows - 1) / BLOCK):floor():int() + 1, {}, {}
+  local places = cache.order:argsort()[rows]
+  local block_of, blocks, starts = ((places - 1) / BLOCK):floor():int() + 1, {}, {}
   for block, wanted in ipairs(block_of:bincount():tolist()) do
-    starts[block] = (#blocks + 1 - block) * BLOCK -- from a row of the set to its place among the blocks read
+    starts[block] = (#blocks + 1 - block) * BLOCK -- from a place in all the blocks to one in those read
     blocks[#blocks + 1] = wanted > 0 and block - 1 or nil
   end
   local title = view == "plain" and "embedding" or ("embedding %s view %d"):format(view, draw)
@@ -83,5 +85,5 @@ return function(cache, view, draw, rows)
       host.sleep(done == before and POLL_SECONDS or 0)
     end
   end)
-  return joining.cat(parts):index_select(1, rows + constructors.tensor(starts, "i32")[block_of])
+  return joining.cat(parts):index_select(1, places + constructors.tensor(starts, "i32")[block_of])
 end

@@ -29,10 +29,10 @@ local function shards(folder)
   end
   local map, listed, paths = folder:json(INDEX).weight_map, {}, {}
   for _, file in pairs(type(map) == "table" and map or { false }) do
-    if type(file) ~= "string" or not file:find("^[%w_][%w_.-]*$") then
+    if type(file) ~= "string" or not string.find(file, "^[%w_][%w_.-]*$") then
       errors.raise("%s: 'weight_map' must give each tensor a file in the same folder", folder:path(INDEX))
     end
-    listed[file] = true
+    listed[tostring(file)] = true
   end
   for i, file in ipairs(names.sorted(listed)) do
     paths[i] = folder:path(file)
@@ -100,9 +100,9 @@ end
 ---@param target hm.Tensor
 ---@param ... string
 function Weights:tensor(target, ...)
-  local parts, shape = { ... }, target:size()
-  shape[1] = shape[1] / #parts
-  for i, name in ipairs(parts) do
+  local parts, shape = {}, target:size()
+  shape[1] = shape[1] / select("#", ...)
+  for i, name in ipairs({ ... }) do
     parts[i] = self:get(name, shape)
   end
   self:put(target, #parts == 1 and parts[1] or joining.cat(parts))

@@ -1,6 +1,7 @@
 local files = require("halfmoon.engine.files")
 local hm = require("halfmoon")
 local host = require("halfmoon.host")
+local names = require("halfmoon.engine.names")
 local options = require("halfmoon.util.options")
 local runs = require("tests.pretrained.runs")
 local support = require("tests.support")
@@ -35,11 +36,11 @@ describe("frozen features", function()
     local data, index = hm.start(given(set)).data, hm.arange(200, 1, -7)
     support.close(data:view("weak", index).features, data:view("plain", index).features, 1e-3)
     data = hm.start(given({ ["model.strong_views"] = 2, ["model.noise"] = 0 })).data
-    local seen, distinct = {}, 0
+    local seen = {}
     for _, value in ipairs(data:view("strong", hm.ones(40, "i32")).features:select(2, 1):tolist()) do
-      seen[value], distinct = true, distinct + (seen[value] and 0 or 1)
+      seen[value] = true
     end
-    assert.equal(2, distinct)
+    assert.equal(2, #names.sorted(seen))
   end)
 
   it("are read from the cache, and made again where it is damaged or of another format", function()
@@ -70,6 +71,16 @@ describe("frozen features", function()
     tensors["layernorm.bias"]:add_(1)
     hm.save(copy .. "/model.safetensors", tensors)
     assert.equal(5, entries(nil, { model = copy }))
+  end)
+
+  it("are made only for a sample, which every seed shares", function()
+    local function rows(seed)
+      local parts = hm.start(given({ ["data.sample"] = 50 }, { seed = seed })).data.parts
+      return hm.cat({ parts.training, parts.validation, parts.test }):sort():tolist()
+    end
+    assert.equal(50, #rows(1))
+    assert.same(rows(1), rows(2))
+    assert.is_nil((host.inspect(block(251))))
   end)
 
   it("take a view of the user's, and do not keep it", function()
