@@ -36,6 +36,7 @@ local OPTIONS = {
 }
 local RESPONSE_CODE, REDIRECT_URL = 0x200002, 0x10001f
 local HTTP, HTTPS, BEARER, HTTP_RETURNED_ERROR, RANGE_ERROR = 1, 2, 64, 22, 33
+local FAILED_INIT = 2
 local POLL_MILLISECONDS, LONGEST_TIMEOUT = 100, 86400
 
 ---@class hm.Request
@@ -100,7 +101,7 @@ local function transfer(easy, multi, watch)
     end
   end
   local message = curl.curl_multi_info_read(multi, count)
-  return message ~= nil and message.result or errors.raise("libcurl could not run a transfer") --[[@as integer]]
+  return message ~= nil and message.result or FAILED_INIT
 end
 
 ---@param request hm.Request
