@@ -7,6 +7,7 @@ local BATCH = 16
 
 settings.with({ threads = 1 }, function()
   local set = { ["data.size"] = arg[2], ["data.memory"] = 0 } -- nothing is held, so all is decoded
+  set["data.operations"], set["data.cutout"] = 3, 0.5 -- as USB has them
   local data = hm.start({ dataset = arg[1], labels = "10%", set = set, quiet = true }).data
   local rows, passes, started = hm.arange(data.training:count()), {}, C.hm_seconds()
   assert(#rows > 8 * BATCH, "with so few images, the loader would keep them all")
