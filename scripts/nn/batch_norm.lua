@@ -36,7 +36,7 @@ batch_norm.BatchNorm = module.define({
     self.weight = constructors.ones(width):requires_grad_()
     self.bias = constructors.zeros(width):requires_grad_()
     self.running = constructors.zeros(2, width) -- the mean and the variance
-    self.running[2] = 1
+    self.running[2]:fill_(1)
     self.momentum, self.eps, self.slope = chosen.momentum, chosen.eps, SLOPES[chosen.activation]
   end,
 

@@ -27,7 +27,7 @@ end
 function sources.note(path)
   if #watching > 0 and type(path) == "string" and path:sub(1, #host.library) ~= host.library then
     local kind, real = host.inspect(path)
-    report({ [real or path] = kind == "file" and files.read(path) or nil })
+    report(kind == "file" and { [real] = files.read(path) } or {})
   end
 end
 
