@@ -11,6 +11,17 @@ return {
   sha256 = "ecf3b9dcd72b9937b5b52811fd46da2a019186c1c111bc9c4eb4f7c677eb6bed",
   rows = 70000,
   test_rows = 10000,
-  classes = { "T-shirt/top", "Trouser", "Pullover", "Dress", "Coat", "Sandal", "Shirt", "Sneaker", "Bag", "Ankle boot" },
+  classes = {
+    "T-shirt/top",
+    "Trouser",
+    "Pullover",
+    "Dress",
+    "Coat",
+    "Sandal",
+    "Shirt",
+    "Sneaker",
+    "Bag",
+    "Ankle boot",
+  },
   options = { size = 28 },
 }

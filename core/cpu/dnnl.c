@@ -113,7 +113,7 @@ static plan *use_plan(const int64_t *key, planner *make, const void *problem,
     if (found) memcpy(found->key, key, sizeof found->key);
   }
   if (found) found->last_used = ++cache->clock;
-  for (int i = 0; found && data && i < found->count; i++)
+  for (int i = 0; found && data && i < hm_min(found->count, OPERANDS); i++)
     dnnl_memory_set_data_handle(found->operands[i].memory, (void *)data[i]);
   if (found && data)
     check(dnnl_primitive_execute(found->primitive, cache->stream, found->count, found->operands));
@@ -249,7 +249,7 @@ size_t hm_dnnl_packed_bytes(const hm_convolution *shape) {
 }
 
 void hm_dnnl_repack(const hm_convolution *shape, void *plain, void *packed) {
-  use_convolution(shape, 0, (const void *[]){plain, packed});
+  use_convolution(shape, 0, (const void *[OPERANDS]){plain, packed});
 }
 
 void hm_dnnl_convolve(const hm_convolution *shape, int64_t images, const void *x,

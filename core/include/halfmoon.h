@@ -47,8 +47,8 @@ bool hm_set_fusion(bool enabled); /* when off, fused ops run in their composed f
 
 /* Bytes in live tensors, over all devices. */
 double hm_memory_used(void);
-/* An allocation on the host that would pass the limit fails. Returns the previous limit, which starts as the
- * machine's memory. */
+/* An allocation on the host that would pass the limit fails. Returns the previous limit, which
+ * starts as the machine's memory. */
 double hm_set_memory_limit(double bytes);
 
 /* ---- Tensors ---- */

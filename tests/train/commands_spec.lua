@@ -24,7 +24,7 @@ describe("the command line", function()
   end)
 
   it("lists, compares and benchmarks", function()
-    assert.same({ "mlp", "transformer" }, result_of("list models").names)
+    assert.matches("mlp,.*transformer,vit", table.concat(result_of("list models").names, ","))
     assert.is_true(result_of("bench tabular --seconds 0 --set batch=16").median_ms > 0)
     local _, out =
       program("compare --dataset digits --labels 20,40 --steps 5 --seeds 2 --method supervised,dast")

@@ -20,7 +20,8 @@ HM_INLINE void multiply_tile(const band_product *p, int64_t row, int64_t column,
   }
   for (int64_t k = 0; k < steps; k++, a += a_step, b += b_stride) {
     if (k < lines) {
-      UNROLLED for (int s = 0; s < LOOKAHEADS; s++) __builtin_prefetch(ahead[s].next + k * LINE, 0, 2);
+      UNROLLED for (int s = 0; s < LOOKAHEADS; s++)
+          __builtin_prefetch(ahead[s].next + k * LINE, 0, 2);
     }
     UNROLLED for (int i = 0; i < rows; i++) {
       int32_t bits;

@@ -11,9 +11,9 @@ typedef struct {
 
 enum { LOOKAHEADS = 2 };
 
-/* c[i][j] = or += the sum over k < steps of a[i * a_row + k * a_step] b[k][j], on any number of rows
- * without a plan. `rows` is even, and `columns` a multiple of the vector's length. With `pairs`,
- * each float of a and b holds two bf16 values of consecutive k. */
+/* c[i][j] = or += the sum over k < steps of a[i * a_row + k * a_step] b[k][j], on any number of
+ * rows without a plan. `rows` is even, and `columns` a multiple of the vector's length. With
+ * `pairs`, each float of a and b holds two bf16 values of consecutive k. */
 typedef struct {
   int64_t rows, columns, steps;
   const float *a;
