@@ -1,9 +1,11 @@
 -- A run on frozen features: the backbone's outputs stand in for the samples, and only heads learn.
+local constructors = require("halfmoon.engine.constructors")
 local embedding = require("halfmoon.pretrained.embedding")
 local features_of = require("halfmoon.pretrained.feature_cache")
 local functional = require("halfmoon.engine.functional")
 local joining = require("halfmoon.engine.tensor.shape")
 local nn = require("halfmoon.nn")
+local ops = require("halfmoon.engine.ops")
 local random = require("halfmoon.engine.random")
 local Rows = require("halfmoon.pretrained.feature_rows")
 
@@ -14,12 +16,14 @@ local frozen = {
     weak_views = 0, -- draws of each sample that are embedded; with 0 the sample itself stands in
     strong_views = 0,
     noise = 0.5, -- the share of a strong view's features that are dropped
+    neighbours = 0, -- a strong view is that of a row drawn from the sample and this many nearest to it
     width = 0, -- of a hidden layer under the classifier
   },
   limits = {
     weak_views = { 0, 64, whole = true },
     strong_views = { 0, 64, whole = true },
     noise = { 0, 0.99 },
+    neighbours = { 0, 1024, whole = true },
     width = { 0, 2 ^ 16, whole = true },
   },
   defaults = {
@@ -63,6 +67,23 @@ local function view_of(draws, noise)
   end
 end
 
+---`view`, of a row drawn from each one and its nearest neighbours (as in SCAN; Van Gansbeke et al., 2020).
+---@param view fun(rows: hm.FeatureRows, index: hm.Tensor): hm.FeatureRows
+---@param features hm.Tensor of the training rows
+---@param count integer
+---@return fun(rows: hm.FeatureRows, index: hm.Tensor): hm.FeatureRows
+local function of_neighbours(view, features, count)
+  local own = constructors.arange(#features):to(features.device):unsqueeze(2)
+  local near =
+    joining.cat({ own, ops.knn(functional.normalize(features), math.min(count, #features - 1)) }, 2)
+  return function(rows, index)
+    return view(
+      rows,
+      near:index_select(1, index):gather(2, random.randint(1, near:size(2), { #index, 1 })):flatten()
+    )
+  end
+end
+
 ---Features are centred on the training rows' mean, and each row is scaled to a mean square of 1.
 ---@param source hm.Source
 ---@param config hm.Config
@@ -93,6 +114,9 @@ function frozen.encode(source, config, parts, hardware)
   views.plain = view_of(nil, 0)
   views.weak = views.weak or view("weak", chosen.weak_views, 0)
   views.strong = views.strong or view("strong", chosen.strong_views, chosen.noise)
+  if chosen.neighbours > 0 then
+    views.strong = of_neighbours(views.strong, standardised(training):to(hardware.device), chosen.neighbours)
+  end
   views.tta = views.tta or views.weak
   return {
     input = { features = width },

@@ -2,6 +2,17 @@
 local errors = require("halfmoon.engine.errors")
 
 local images = {}
+
+---Strong decay lets a linear classifier forget its first weights, which a few labels would not correct.
+images.frozen_defaults = {
+  epochs = 4,
+  unlabelled_batch = 128,
+  optimiser = "sgd",
+  lr = 0.01,
+  weight_decay = 0.1,
+  ["rule.threshold"] = 0.7,
+}
+
 local FILE = "preprocessor_config.json"
 local DEFAULTS = {
   do_rescale = true,

@@ -43,6 +43,19 @@ describe("frozen features", function()
     assert.equal(2, #names.sorted(seen))
   end)
 
+  it("may take a near neighbour as the strong view", function()
+    local data = hm.start(given({ ["model.neighbours"] = 3, ["model.noise"] = 0 })).data
+    local features = data.training.features
+    local function nearest(some, count)
+      return (select(2, (some:unsqueeze(2) - features):square():sum(3):topk(count, 2, false)))
+    end
+    local drawn = nearest(data:view("strong", hm.full({ 60 }, 7, "i32")).features, 1):flatten()
+    assert.same(
+      nearest(features:narrow(1, 7, 1), 4):flatten():sort():tolist(),
+      drawn:bincount():nonzero():flatten():tolist()
+    )
+  end)
+
   it("are read from the cache, and made again where it is damaged or of another format", function()
     local set = { ["model.strong_views"] = 1 }
     local first, path = hm.run(given(set)).weights, block(1) .. "/plain-1.safetensors"

@@ -6,6 +6,7 @@ local transformer = require("halfmoon.pretrained.vision_transformer")
 ---@type hm.Architecture
 return {
   modality = "image",
+  frozen_defaults = images.frozen_defaults,
   config = {
     hidden_size = 768,
     num_hidden_layers = 12,

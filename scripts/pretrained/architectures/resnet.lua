@@ -21,6 +21,7 @@ end
 ---@type hm.Architecture
 return {
   modality = "image",
+  frozen_defaults = images.frozen_defaults,
   config = {
     embedding_size = 64,
     hidden_sizes = { 256, 512, 1024, 2048 },
