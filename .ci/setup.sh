@@ -20,6 +20,7 @@ libarchive-dev    library libarchive
 libpng-dev        library libpng
 libjpeg-dev       library libjpeg
 libdnnl-dev       header  dnnl.h
+libutf8proc-dev   library libutf8proc
 libcsv-dev        header  csv.h
 librandom123-dev  header  Random123/philox.h
 libcurl4          shared  libcurl.so.4

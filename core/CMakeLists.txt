@@ -1,5 +1,5 @@
 find_package(OpenMP REQUIRED COMPONENTS C)
-pkg_check_modules(core_libraries REQUIRED IMPORTED_TARGET zlib libcrypto jansson libarchive libpng libjpeg)
+pkg_check_modules(core_libraries REQUIRED IMPORTED_TARGET zlib libcrypto jansson libarchive libpng libjpeg libutf8proc)
 find_library(DNNL_LIBRARY dnnl REQUIRED)
 find_path(DNNL_INCLUDE_DIR dnnl.h REQUIRED)
 find_library(CSV_LIBRARY csv REQUIRED)

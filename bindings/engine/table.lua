@@ -25,6 +25,9 @@ local CHOICES = { [true] = C.HM_YES, [false] = C.HM_NO }
 ---@field header? boolean
 ---@field day_first? boolean
 ---@field match_case? boolean
+---@field prose? boolean cells may be running text, and the file may be JSON
+---@field sample? boolean only the first rows are read
+---@field bundle? hm.Bundle in which the paths are names
 
 ---@param paths string[]
 ---@param format hm.TableFormat what is left out is worked out from the file
@@ -37,6 +40,9 @@ function TableFile.read(paths, format)
     header = CHOICES[format.header],
     day_first = CHOICES[format.day_first],
     match_case = CHOICES[format.match_case],
+    prose = format.prose or false,
+    sample = format.sample or false,
+    bundle = format.bundle and format.bundle.handle,
   })
   local c_paths = ffi.new("const char *[?]", #paths, paths)
   local handle = ffi.gc(errors.check(C.hm_table_read(c_paths, #paths, c_format)), C.hm_table_release)
@@ -96,6 +102,28 @@ function TableFile:cell(row, column)
     errors.raise("the table has no cell in row %s, column %s", row, column)
   end
   return ffi.string(text)
+end
+
+---How many rows come from one of the files.
+---@param file integer
+---@return integer
+function TableFile:rows_of(file)
+  return C.hm_table_file_rows(self.handle, file)
+end
+
+---Each row's cells in `columns`, as one text or each `apart`.
+---@param columns integer[]
+---@param apart boolean
+---@param escaped boolean whether a backslash and an n stand for a line break
+---@return hm.TextTensors
+function TableFile:texts(columns, apart, escaped)
+  local listed = ffi.new("int[?]", #columns, columns)
+  ---@type any
+  local texts = ffi.new("hm_packed")
+  errors.check(
+    C.hm_table_texts(self.handle, ffi.new("hm_text_columns", listed, #columns, apart, escaped), texts)
+  )
+  return { bytes = handles.own(texts.items), starts = handles.own(texts.starts) }
 end
 
 ---@class hm.TableRows

@@ -12,7 +12,7 @@ typedef struct {
   char separator;
   uint32_t line; /* being fed to the parser */
   hm_record open;
-  bool open_has_text, quote_left_open;
+  bool open_has_text, quote_left_open, joined_lines;
   hm_records records;
 } cutter;
 
@@ -40,13 +40,15 @@ static void end_record(int terminator, void *context) {
 }
 
 /* Cuts the text, or a sample from its start, into records, leaving out the empty ones. */
-static cutter cut_records(hm_table *table, const char *text, char separator, bool sample) {
+static cutter cut_quoted(hm_table *table, const char *text, char separator, bool sample,
+                         char quote) {
   cutter cut = {table, separator,
                 .open = {.first_cell = (uint32_t)table->cells.count,
                          .file = (uint32_t)table->paths.count - 1}};
   struct csv_parser parser;
   csv_init(&parser, 0);
   csv_set_delim(&parser, (unsigned char)separator);
+  csv_set_quote(&parser, (unsigned char)quote);
   csv_set_blk_size(&parser, 1 << 20);
   for (const char *line = text, *end; *line && !cut.quote_left_open && !hm_failed(); line = end) {
     if (sample && (cut.records.count == HM_SAMPLE_RECORDS || line - text > SAMPLE_BYTES)) break;
@@ -56,6 +58,7 @@ static cutter cut_records(hm_table *table, const char *text, char separator, boo
     /* A stray quote, as in 5" disk, is text. On a field's later lines it shows that the opening
      * quote was the stray one, and has swallowed rows. */
     csv_set_opts(&parser, CSV_REPALL_NL | (cut.open.line ? CSV_STRICT : 0));
+    cut.joined_lines |= cut.open.line != 0;
     if (!cut.open.line) cut.open.line = cut.line;
     size_t length = end - line;
     if (csv_parse(&parser, line, length, end_field, end_record, &cut) == length) continue;
@@ -66,6 +69,33 @@ static cutter cut_records(hm_table *table, const char *text, char separator, boo
   if (!cut.quote_left_open) cut.quote_left_open = csv_fini(&parser, end_field, end_record, &cut);
   csv_free(&parser);
   return cut;
+}
+
+/* Whether all lines that are not empty have equally many. A sample may end within a line. */
+static bool has_even_tabs(const char *text, bool sample) {
+  size_t usual = 0;
+  for (const char *line = text, *end; *line; line = end + (*end == '\n')) {
+    end = strchrnul(line, '\n');
+    if (sample && (line - text > SAMPLE_BYTES || !*end)) break;
+    size_t tabs = 0;
+    for (const char *at = line; at < end; at++) tabs += *at == '\t';
+    if (end > line && (tabs == 0 || (usual && tabs != usual))) return false;
+    if (tabs) usual = tabs;
+  }
+  return true;
+}
+
+/* Prose between tabs is often written without quoting, and may start with a quotation mark. If
+ * quotes would join lines that are each a whole row, they are text. */
+static cutter cut_records(hm_table *table, const char *text, char separator, bool sample) {
+  size_t text_count = table->text.count, cell_count = table->cells.count;
+  cutter cut = cut_quoted(table, text, separator, sample, '"');
+  if (!table->format.prose || separator != '\t') return cut;
+  if (!(cut.quote_left_open || cut.joined_lines) || !has_even_tabs(text, sample)) return cut;
+  free(cut.records.at);
+  table->text.count = text_count;
+  table->cells.count = cell_count;
+  return cut_quoted(table, text, separator, sample, '\0');
 }
 
 /* How well a separator cuts the first lines. */
@@ -113,8 +143,9 @@ bool hm_read_csv(hm_table *table, const char *text, char separator) {
   if (separator == '"' || separator == '\n' || (unsigned char)separator > 127)
     return HM_FAIL("the separator must be an ASCII character other than a quote or a line end");
   table->format.separator = (char)(separator ? separator : find_separator(table, text));
-  cutter cut = cut_records(table, text, table->format.separator, false);
-  if (cut.quote_left_open)
+  cutter cut = cut_records(table, text, table->format.separator, table->format.sample);
+  if (table->format.sample) cut.records.count -= cut.records.count > 1; /* it may be cut short */
+  else if (cut.quote_left_open)
     hm_record_error("%s, line %u: a quote is opened and never closed", hm_table_path(table),
                     cut.open.line);
   bool ok = !hm_failed() && (cut.records.count == 0 || hm_take_rows(table, &cut.records));

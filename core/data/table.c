@@ -1,11 +1,13 @@
 /* The table's storage, and reading its files. */
 #include "data/table.h"
 
+#include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
 
+#include "data/bundle.h"
 #include "data/text.h"
 #include "tensor/tensor.h"
 
@@ -78,13 +80,36 @@ bool hm_cell_error(const hm_table *table, size_t row, size_t column, const char 
                  hm_table_cell(table, row, column), complaint);
 }
 
+/* `path` receives the name for messages. */
+static char *read_member(const hm_table_format *format, const char *name, char *path,
+                         EVP_MD_CTX *digest) {
+  const hm_bundle *bundle = format->bundle;
+  snprintf(path, PATH_MAX, "%s/%s", bundle->path, name);
+  for (int index = 1; index <= hm_bundle_count(bundle); index++) {
+    if (strcmp(hm_bundle_get_name(bundle, index), name) != 0) continue;
+    char *text = hm_bundle_read_text(bundle, index, format->encoding);
+    if (text) EVP_DigestUpdate(digest, text, strlen(text));
+    return text;
+  }
+  hm_record_error("%s: there is no such file", path);
+  return NULL;
+}
+
+static bool read_rows(hm_table *table, const char *text, char separator) {
+  if (table->format.prose && hm_is_json(text)) return hm_read_json(table, text);
+  return hm_is_arff(text) ? hm_read_arff(table, text) : hm_read_csv(table, text, separator);
+}
+
 static bool read_file(hm_table *table, const char *path, const hm_table_format *format,
                       EVP_MD_CTX *digest) {
   size_t earlier_rows = table->rows.count;
-  if (!HM_PUSH(table->paths, hm_table_store(table, path, strlen(path)))) return false;
-  char *text = hm_read_text(path, format->encoding, digest);
-  bool ok = text && (hm_is_arff(text) ? hm_read_arff(table, text)
-                                      : hm_read_csv(table, text, format->separator));
+  char member[PATH_MAX];
+  char *text = format->bundle   ? read_member(format, path, member, digest)
+               : format->sample ? hm_read_text_start(path, format->encoding)
+                                : hm_read_text(path, format->encoding, digest);
+  if (format->bundle) path = member;
+  bool ok = text && HM_PUSH(table->paths, hm_table_store(table, path, strlen(path))) &&
+            read_rows(table, text, format->separator);
   free(text);
   if (!ok || hm_failed()) return false;
   if (table->rows.count == earlier_rows) return HM_FAIL("%s: there are no rows of data", path);
@@ -101,6 +126,7 @@ hm_table *hm_table_read(const char *const *paths, int count, const hm_table_form
   if (digest) {
     table->format = *format;
     table->format.encoding = NULL;
+    table->format.bundle = NULL;
     bool ok = HM_PUSH(table->text, '\0');
     for (int i = 0; ok && i < count; i++) ok = read_file(table, paths[i], format, digest);
     hm_digest_finish(digest, table->digest);
@@ -130,6 +156,12 @@ int hm_table_columns(const hm_table *table) { return (int)table->columns.count; 
 const char *hm_table_get_digest(const hm_table *table) { return table->digest; }
 const char *hm_table_get_notes(const hm_table *table) {
   return table->notes.at ? table->notes.at : "";
+}
+
+int hm_table_file_rows(const hm_table *table, int file) {
+  int rows = 0;
+  for (size_t r = 0; r < table->rows.count; r++) rows += (int)table->rows.at[r].file + 1 == file;
+  return rows;
 }
 
 static const hm_column *column_at(const hm_table *table, int column) {

@@ -36,6 +36,8 @@ struct hm_table {
 
 /* Readers add the rows of the last path. The first file also defines the columns. */
 bool hm_read_csv(hm_table *table, const char *text, char separator);
+bool hm_is_json(const char *text);
+bool hm_read_json(hm_table *table, const char *text);
 bool hm_is_arff(const char *text);
 bool hm_read_arff(hm_table *table, const char *text);
 

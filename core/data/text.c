@@ -10,9 +10,9 @@
 #include "data/array.h"
 
 static const size_t MAX_BYTES = (size_t)1 << 30;
-enum { READ_BYTES = 1 << 20 };
+enum { READ_BYTES = 1 << 18 };
 
-static char *unpack(const char *path, size_t *length) {
+static char *unpack(const char *path, bool whole, size_t *length) {
   gzFile file = gzopen(path, "rb");
   if (!file) {
     hm_record_error("%s: %s", path, strerror(errno));
@@ -26,6 +26,7 @@ static char *unpack(const char *path, size_t *length) {
     if (got <= 0) break;
     bytes.count += got;
     too_large = bytes.count > MAX_BYTES;
+    if (!whole) break;
   }
   if (too_large) hm_record_error("%s: larger than the limit of 1 GiB unpacked", path);
   int status;
@@ -59,7 +60,8 @@ static size_t tidy(char *text, size_t length) {
   return line;
 }
 
-char *hm_decode_text(const char *path, char *bytes, size_t length, const char *encoding) {
+static char *decode(const char *path, char *bytes, size_t length, const char *encoding,
+                    bool whole) {
   encoding = encoding ? encoding : marked_encoding(bytes, length);
   iconv_t converter = iconv_open("UTF-8", encoding);
   if ((intptr_t)converter == -1) {
@@ -76,7 +78,7 @@ char *hm_decode_text(const char *path, char *bytes, size_t length, const char *e
       hm_record_error("%s, line %zu: a NUL byte, which text does not have; save the table as UTF-8 "
                       "CSV, or name its encoding, as in --encoding UTF-16LE",
                       path, line);
-    else if (length > 0)
+    else if (length > 0 && whole)
       hm_record_error("%s, line %zu: this is not %s text; name its encoding, as in --encoding "
                       "windows-1252, or save it as UTF-8 CSV",
                       path, line, encoding);
@@ -87,9 +89,26 @@ char *hm_decode_text(const char *path, char *bytes, size_t length, const char *e
   return NULL;
 }
 
+char *hm_decode_text(const char *path, char *bytes, size_t length, const char *encoding) {
+  return decode(path, bytes, length, encoding, true);
+}
+
+char *hm_read_text_start(const char *path, const char *encoding) {
+  struct stat about;
+  if (stat(path, &about) != 0 || !S_ISREG(about.st_mode)) {
+    hm_record_error("%s: only a regular file can be read twice", path);
+    return NULL;
+  }
+  size_t length;
+  char *bytes = unpack(path, false, &length);
+  char *text = bytes ? decode(path, bytes, length, encoding, false) : NULL;
+  free(bytes);
+  return text;
+}
+
 char *hm_read_text(const char *path, const char *encoding, EVP_MD_CTX *digest) {
   size_t length;
-  char *bytes = unpack(path, &length);
+  char *bytes = unpack(path, true, &length);
   if (!bytes) return NULL;
   EVP_DigestUpdate(digest, bytes, length);
   char *text = hm_decode_text(path, bytes, length, encoding);

@@ -167,14 +167,19 @@ typedef struct {
   char separator;
   char decimal;
   hm_choice header;
-  hm_choice day_first;  /* in dates such as 01/02/2024 */
-  hm_choice match_case; /* whether "a" and "A" are different categories */
+  hm_choice day_first;            /* in dates such as 01/02/2024 */
+  hm_choice match_case;           /* whether "a" and "A" are different categories */
+  bool prose;                     /* cells may be running text, and the file may be JSON */
+  bool sample;                    /* read only the first rows */
+  const struct hm_bundle *bundle; /* if set, the paths are names in it */
 } hm_table_format;
 
 /* CSV or ARFF, plain or gzipped. The rows of several files follow one another. */
 hm_table *hm_table_read(const char *const *paths, int count, const hm_table_format *format);
 void hm_table_release(hm_table *table);
 int hm_table_rows(const hm_table *table);
+/* How many of them come from one of the files. */
+int hm_table_file_rows(const hm_table *table, int file);
 int hm_table_columns(const hm_table *table);
 const char *hm_table_get_name(const hm_table *table, int column);
 /* A cell as it was written, without its outer blanks; NULL outside the table. */
@@ -242,6 +247,7 @@ const char *hm_archive_get_note(const hm_archive *archive);
 #include "halfmoon_bundle.h"
 #include "halfmoon_graph.h"
 #include "halfmoon_image.h"
+#include "halfmoon_text.h"
 
 #ifdef __cplusplus
 }

@@ -12,15 +12,16 @@ local Run = require("halfmoon.train.run")
 local settings = require("halfmoon.engine.settings")
 
 ---@class hm.Workload
----@field options table<string, integer> the shape of its data, which `set` may change
+---@field options table<string, integer|string> the shape of its data, which `set` may change
 ---@field limits table<string, hm.Limit>
 ---@field on_cuda? table<string, integer> those that differ on a GPU
 ---@field method string
 ---@field model string
 ---@field write fun(folder: string, shape: table<string, integer>): string the data's path
----@field set fun(shape: table<string, integer>, model: string): table<string, any> options of the run
+---@field set fun(shape: table<string, integer>, model: string, folder: string): table<string, any>
 
 local WORKLOADS = {
+  bert = require("halfmoon.commands.bench_text"),
   graph = require("halfmoon.commands.bench_graph"),
   tabular = require("halfmoon.commands.bench_tabular"),
   vit = images.vit,
@@ -50,7 +51,7 @@ return function(name, given)
   return errors.finally(files.remove, folder, function()
     local shape, model = overrides:take("", workload), given.model or workload.model
     local steady = options.merge(STEADY, workload.method == "dast" and STEADY_DAST or {})
-    local set = options.merge(steady, workload.set(shape, model), overrides.given)
+    local set = options.merge(steady, workload.set(shape, model, folder), overrides.given)
     for key in pairs(shape) do
       set[key] = key == "batch" and shape.batch or nil
     end

@@ -130,18 +130,27 @@ function data.is_path(dataset)
   return dataset:find("[/.]") ~= nil or (host.inspect(dataset) ~= nil and not bundled)
 end
 
-local MODALITIES =
-  { table = "halfmoon.data.table", image = "halfmoon.data.image", graph = "halfmoon.data.graph" }
+local MODALITIES = {
+  table = "halfmoon.data.table",
+  image = "halfmoon.data.image",
+  graph = "halfmoon.data.graph",
+  text = "halfmoon.data.text",
+}
 
 ---The modality of a user's file or folder.
 ---@param path string
+---@param encoding? string
 ---@return string
-local function recognise(path)
+local function recognise(path, encoding)
   local listed = require("halfmoon.engine.bundle").names(path)
   for _, name in ipairs(listed or {}) do
     if name:lower():find("_graph_indicator%.txt$") then
       return "graph"
     end
+  end
+  local text_files = require("halfmoon.data.text_files")
+  if listed and text_files.parts(listed) or not listed and text_files.holds_text(path, encoding) then
+    return "text"
   end
   return listed and "image" or "table"
 end
@@ -165,7 +174,12 @@ function data.choose(given, overrides)
   else
     choice.descriptor = definition.find("dataset", dataset)
   end
-  local kind = choice.path and recognise(choice.path) or choice.descriptor.modality or "table"
+  local kind = choice.descriptor.modality or "table"
+  if choice.path then
+    kind = overrides:raw("data.modality")
+      or overrides.given["data.text"] and "text"
+      or recognise(choice.path, given.encoding)
+  end
   local modality = require(names.pick("modality", MODALITIES, kind))
   choice.modality, choice.kind = modality, kind
   choice.label, choice.encoding = given.label, given.encoding

@@ -90,6 +90,8 @@ local function find_column(headers, wanted, place)
   return errors.wrong_call("%s: %s", place, names.unknown("column", wanted, headers)) --[[@as integer]]
 end
 
+modality.format_of, modality.find_column = format_of, find_column
+
 ---@return table<integer, hm.ColumnKind> kinds
 ---@return integer label
 local function choose_columns(choice, headers, place, remarks)
@@ -128,6 +130,25 @@ local function merge_levels(labels, levels, rename)
     mapping[i + 1] = class_of[name]
   end
   return constructors.tensor(mapping, "i32")[labels + 1], classes
+end
+
+---Fails unless the label column makes a task that can be learned.
+---@param place string
+---@param column string|integer as a message names it
+---@param classes integer
+---@param known integer the labelled rows
+function modality.check_classes(place, column, classes, known)
+  if classes < 2 or classes > math.min(known / 3, MOST_CLASSES) then
+    errors.raise(
+      "%s: the label, column %s, has %d different values in %d rows; it needs 2 to %d classes, "
+        .. "with 3 rows a class on average (--label picks another column)",
+      place,
+      column,
+      classes,
+      known,
+      MOST_CLASSES
+    )
+  end
 end
 
 ---How this copy differs from the published set, if it does.
@@ -183,17 +204,9 @@ function modality.read(choice, paths)
       "%s: there is no column besides the label; if the separator is unusual, set data.separator",
       place
     )
-  elseif #classes < 2 or #classes > math.min(known / 3, MOST_CLASSES) then
-    errors.raise(
-      "%s: the label, column %s, has %d different values in %d rows; it needs 2 to %d classes, "
-        .. "with 3 rows a class on average (--label picks another column)",
-      place,
-      column,
-      #classes,
-      known,
-      MOST_CLASSES
-    )
-  elseif choice.path then
+  end
+  modality.check_classes(place, column, #classes, known)
+  if choice.path then
     local found = "%s: %d rows (%d labelled), %d numeric and %d categorical columns, %d classes in column %s"
     remarks[#remarks + 1] =
       found:format(place, file.rows, known, counts.numeric, counts.categorical, #classes, column)

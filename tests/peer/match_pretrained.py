@@ -29,6 +29,22 @@ def tokens(**options):
     return lambda model, x: model(x.permute(0, 3, 1, 2), **options).last_hidden_state
 
 
+def sentences(_):
+    text = "A naïve cat reads the news, slowly.\nOh!\nStocks fell as 東京 opened 🙂 and oil rose again"
+    return torch.tensor(list(text.encode()), dtype=torch.uint8)
+
+
+def unpadded(model, text):
+    tokeniser = transformers.AutoTokenizer.from_pretrained(model.name_or_path or "tests/golden/pretrained/bert")
+    batch = tokeniser(bytes(text.tolist()).decode().split("\n"), padding=True, return_tensors="pt")
+    return model(**batch).last_hidden_state[batch["attention_mask"].bool()]
+
+
+LETTERS = [mark + letter for mark in ("", "##") for letter in "abcdefghijklmnopqrstuvwxyz"]
+PIECES = {
+    "vocab.txt": "\n".join(["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *LETTERS, "the", "news", "##ed", ",", "東"]),
+    "tokenizer_config.json": json.dumps({"do_lower_case": True}),
+}
 PIXELS = {"preprocessor_config.json": json.dumps({"size": 12, "image_mean": [0.4, 0.5, 0.6]})}
 SMALL = dict(hidden_size=8, num_hidden_layers=2, num_attention_heads=2, patch_size=4)
 CASES = {
@@ -45,6 +61,11 @@ CASES = {
         None, image(224, 20), lambda model, x: tokens()(model, x).permute(0, 2, 3, 1),
         dict(model_type="resnet", layer_type="basic", embedding_size=4, hidden_sizes=[4, 6], depths=[1, 1]),
         PIXELS),
+    "bert": Case(
+        "google-bert/bert-base-uncased", sentences, unpadded,
+        dict(model_type="bert", vocab_size=64, hidden_size=8, num_hidden_layers=2, num_attention_heads=2,
+             intermediate_size=12, max_position_embeddings=48), PIECES),
+    "minilm": Case("sentence-transformers/all-MiniLM-L6-v2", sentences, unpadded, None, None),
 }
 
 
@@ -59,6 +80,7 @@ def step(model, case, tiny):
     with tempfile.TemporaryDirectory() as folder:
         model.save_pretrained(folder, state_dict=reached)
         grads = {"grad." + name: grad.clone() for name, grad in load_file(f"{folder}/model.safetensors").items()}
+    grads = {name.replace(".gamma", ".weight").replace(".beta", ".bias"): grad for name, grad in grads.items()}
     return {"input": given, "probe": probe}, {"hidden": hidden.detach().contiguous(), **grads}
 
 
@@ -98,7 +120,8 @@ if __name__ == "__main__":
     for name in [word for word in sys.argv[1:] if word != "--golden"] or CASES:
         torch.manual_seed(1)
         if "--golden" in sys.argv:
-            write_golden(name, CASES[name])
+            if CASES[name].tiny:
+                write_golden(name, CASES[name])
         elif CASES[name].published:
             matched &= compare(CASES[name])
     sys.exit(not matched)

@@ -17,9 +17,11 @@ from pathlib import Path
 import match
 import torch
 import torch_steps
+import torch_text
 from torch import nn
 from torch.utils.flop_counter import FlopCounterMode
 
+torch_steps.WORKLOADS["bert"] = torch_text.bert
 HERE = Path(__file__).parent
 MODES = ["default", "eager-f32", "eager-bf16", "compiled-f32", "compiled-bf16"]
 # Variations of `tabular`. name: (model, numeric columns, categorical columns, rows in a step)

@@ -14,3 +14,5 @@ enum {
 
 /* With `first_only`, the result is the first token alone: [B, 1, D]. */
 enum { HM_BLOCK_HEADS, HM_BLOCK_FIRST_ONLY, HM_BLOCK_EPS };
+/* packed_attention has the first two of those, and then: */
+enum { HM_PACKED_LONGEST = 2 };

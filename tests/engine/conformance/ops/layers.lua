@@ -180,6 +180,33 @@ entries.self_attention = {
   { { { 1, 2, 12 } }, { 3, false }, fails = "3 heads do not divide" },
 }
 
+local function packed(starts, width, heads, first_only, longest, fails)
+  local described = { { starts[#starts] - 1, 3 * width }, inputs.of(starts, "i32") }
+  return { described, { heads, first_only, longest }, fails = fails }
+end
+
+entries.packed_attention = {
+  reference = function(qkv, starts, heads, first_only)
+    local width, mixed = qkv.shape[2] / 3, {}
+    for s = 1, #starts - 1 do
+      local tokens = starts[s + 1] - starts[s]
+      local alone = array.copy(narrow(qkv, 1, starts[s], tokens), nil, { 1, tokens, 3 * width })
+      for _, value in ipairs(self_attention(alone, heads, first_only)) do
+        mixed[#mixed + 1] = value
+      end
+    end
+    return array.build({ #mixed / width, width }, function(_, i)
+      return mixed[i]
+    end)
+  end,
+  packed({ 1, 4, 5, 10 }, 6, 2, false, 5),
+  packed({ 1, 4, 5, 10 }, 6, 3, true, 8),
+  packed({ 1, 20, 23 }, 8, 1, false, 19),
+  packed({ 1 }, 4, 2, false, 3),
+  packed({ 1, 6 }, 4, 2, false, 3, "5 tokens cannot be 1 sequences of 1 to 3"),
+  packed({ 1, 3 }, 4, 3, false, 2, "3 heads do not divide"),
+}
+
 local function block(rows, tokens, width, hidden, heads, first_only, fields)
   local described =
     { { rows, tokens, width, range = fields and fields.range, values = fields and fields.values } }
