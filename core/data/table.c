@@ -96,7 +96,9 @@ static char *read_member(const hm_table_format *format, const char *name, char *
 }
 
 static bool read_rows(hm_table *table, const char *text, char separator) {
-  if (table->format.prose && hm_is_json(text)) return hm_read_json(table, text);
+  const char *path = hm_table_path(table), *extension = strrchr(path, '.');
+  bool named_json = extension && !strchr(extension, '/') && strcasestr(extension, "json");
+  if (table->format.prose && (named_json || hm_is_json(text))) return hm_read_json(table, text);
   return hm_is_arff(text) ? hm_read_arff(table, text) : hm_read_csv(table, text, separator);
 }
 

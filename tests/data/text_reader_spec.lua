@@ -88,6 +88,7 @@ describe("a file of texts", function()
       [JSONL .. '{"text": "a" "label": 1}'] = "a.jsonl, line 13: '}' expected",
       [JSONL .. '\n{"text": "a'] = "a.jsonl, line 14: premature end",
       [JSONL .. '"a"'] = "a.jsonl, line 13: '[' or '{' expected",
+      ["// a comment\n" .. JSONL] = "a.jsonl, line 1: '[' or '{' expected",
       [JSONL .. "[1]"] = "line 13: each record must be an object",
       [JSONL .. '{"text": "\233"}'] = "line 13: this is not UTF-8",
       [texts.lines(ROWS, '{"text": "TEXT"}\n')] = "no column looks like a label",
@@ -103,9 +104,12 @@ describe("a file of texts", function()
     local draw, read = support.generator(5), 0
     local pieces = { '"', "\t", "\n", "\0", "\255", "{", "}", "[", "\\", '"new": [1], ', "\\u0000" }
     for i = 1, 150 do
-      local ok, result =
-        pcall(strings, "a.jsonl", mutate(i % 2 == 0 and JSONL or CSV:gsub(",", "\t"), draw, pieces))
-      assert.is_true(ok or result:find("a.jsonl", 1, true) ~= nil, result)
+      local name, whole = "a.jsonl", JSONL
+      if i % 2 == 0 then
+        name, whole = "a.tsv", CSV:gsub(",", "\t")
+      end
+      local ok, result = pcall(strings, name, mutate(whole, draw, pieces), "data.modality=text")
+      assert.is_true(ok or result:find(name, 1, true) ~= nil, result)
       read = read + (ok and 1 or 0)
     end
     assert.is_true(read > 0 and read < 150)
