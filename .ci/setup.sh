@@ -19,6 +19,9 @@ libjansson-dev    library jansson
 libarchive-dev    library libarchive
 libpng-dev        library libpng
 libjpeg-dev       library libjpeg
+libsndfile1-dev   library sndfile
+libsoxr-dev       library soxr
+libkissfft-dev    library kissfft-float
 libdnnl-dev       header  dnnl.h
 libutf8proc-dev   library libutf8proc
 libcsv-dev        header  csv.h

@@ -1,5 +1,6 @@
 find_package(OpenMP REQUIRED COMPONENTS C)
 pkg_check_modules(core_libraries REQUIRED IMPORTED_TARGET zlib libcrypto jansson libarchive libpng libjpeg libutf8proc)
+pkg_check_modules(audio_libraries REQUIRED IMPORTED_TARGET sndfile soxr kissfft-float)
 find_library(DNNL_LIBRARY dnnl REQUIRED)
 find_path(DNNL_INCLUDE_DIR dnnl.h REQUIRED)
 find_library(CSV_LIBRARY csv REQUIRED)
@@ -18,6 +19,7 @@ set_target_properties(engine PROPERTIES OUTPUT_NAME halfmoon)
 target_compile_definitions(engine PRIVATE HM_VERSION="${PROJECT_VERSION}")
 target_include_directories(engine INTERFACE include)
 target_link_libraries(engine PRIVATE core_settings PkgConfig::core_libraries ${DNNL_LIBRARY} ${CSV_LIBRARY} ${CMAKE_DL_LIBS} m)
+target_link_libraries(engine PRIVATE PkgConfig::audio_libraries)
 # OpenMP's workers outlive a dlclose().
 target_link_options(engine PRIVATE LINKER:-z,nodelete)
 

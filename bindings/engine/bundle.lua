@@ -2,6 +2,7 @@
 local ffi = require("ffi")
 local C = require("halfmoon.engine.library")
 local errors = require("halfmoon.engine.errors")
+local json = require("halfmoon.engine.json")
 
 ffi.cdef("void free(void *);")
 
@@ -47,6 +48,16 @@ function bundle.open(path, encoding)
   local self = new(path, C.hm_bundle_open(path))
   self.encoding = encoding
   return self
+end
+
+---A file's name may be in any encoding, but results are UTF-8. Other bytes are written as \xE9.
+---@param name string
+---@return string
+function bundle.readable(name)
+  return pcall(json.encode, name) and name
+    or name:gsub("[\128-\255]", function(byte)
+      return ("\\x%02X"):format(byte:byte())
+    end)
 end
 
 ---In bytes.

@@ -245,6 +245,8 @@ hm_tensor *hm_archive_get_tensor(const hm_archive *archive, int index);
 const char *hm_archive_get_note(const hm_archive *archive);
 
 #include "halfmoon_bundle.h"
+/* These need bundles. */
+#include "halfmoon_audio.h"
 #include "halfmoon_graph.h"
 #include "halfmoon_image.h"
 #include "halfmoon_text.h"

@@ -88,7 +88,7 @@ return function()
   add_common(parser:command("doctor", "Show the devices and libraries in use."))
 
   local bench = add_common(parser:command("bench", "Time a training step."))
-  bench:argument("workload", "tabular, graph, wrn, vit or bert.")
+  bench:argument("workload", "tabular, graph, wrn, vit, bert or hubert.")
   bench:option("--model", "By default, the workload's own.")
   bench:option("--rule", "By default, one that accepts alternate rows.")
   bench:option("--seconds", "How long to measure. By default, 3.")

@@ -23,6 +23,7 @@ local settings = require("halfmoon.engine.settings")
 local WORKLOADS = {
   bert = require("halfmoon.commands.bench_text"),
   graph = require("halfmoon.commands.bench_graph"),
+  hubert = require("halfmoon.commands.bench_hubert"),
   tabular = require("halfmoon.commands.bench_tabular"),
   vit = images.vit,
   wrn = images.wrn,

@@ -26,7 +26,7 @@ local sources = require("halfmoon.train.sources")
 local jobs = {}
 local FORMAT = 1
 -- A small model leaves a GPU idle between its launches, so several share it. One on images fills it.
-local SHARING_A_GPU, MOST_CORES = { table = 8, graph = 8, text = 1, image = 1 }, 256
+local SHARING_A_GPU, MOST_CORES = { table = 8, graph = 8, text = 1, image = 1, audio = 1 }, 256
 
 ---A row's runs, from its first seed on.
 ---@param planned hm.PlannedRow

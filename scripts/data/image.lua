@@ -4,7 +4,6 @@ local C = require("halfmoon.engine.library")
 local constructors = require("halfmoon.engine.constructors")
 local errors = require("halfmoon.engine.errors")
 local files = require("halfmoon.engine.files")
-local json = require("halfmoon.engine.json")
 local read_folders = require("halfmoon.data.image_folders")
 local read_lists = require("halfmoon.data.image_lists")
 local read_records = require("halfmoon.data.image_records")
@@ -47,16 +46,6 @@ local modality = {
     cutout = { 0, 1 },
   },
 }
-
----A file's name may be in any encoding, but results are UTF-8. Other bytes are written as \xE9.
----@param name string
----@return string
-local function readable(name)
-  return pcall(json.encode, name) and name
-    or name:gsub("[\128-\255]", function(byte)
-      return ("\\x%02X"):format(byte:byte())
-    end)
-end
 
 ---The median short side of a few images, within bounds.
 ---@param images hm.Images
@@ -113,7 +102,7 @@ local function list_images(choice, path)
     errors.raise("%s: it needs at least 2 classes, each in a folder of its own", path)
   end
   for class, name in ipairs(found.classes) do
-    found.classes[class] = readable(name)
+    found.classes[class] = bundles.readable(name)
   end
   return found
 end
@@ -179,7 +168,7 @@ function modality.read(choice, paths)
     describe = function(rows)
       local texts = {}
       for i, row in ipairs(rows:tolist()) do
-        texts[i] = readable(images:name(row) --[[@as string]])
+        texts[i] = bundles.readable(images:name(row) --[[@as string]])
       end
       return texts
     end,

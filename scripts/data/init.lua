@@ -135,6 +135,7 @@ local MODALITIES = {
   image = "halfmoon.data.image",
   graph = "halfmoon.data.graph",
   text = "halfmoon.data.text",
+  audio = "halfmoon.data.audio",
 }
 
 ---The modality of a user's file or folder.
@@ -147,6 +148,9 @@ local function recognise(path, encoding)
     if name:lower():find("_graph_indicator%.txt$") then
       return "graph"
     end
+  end
+  if listed and require("halfmoon.data.audio_files").predominate(listed) then
+    return "audio"
   end
   local text_files = require("halfmoon.data.text_files")
   if listed and text_files.parts(listed) or not listed and text_files.holds_text(path, encoding) then

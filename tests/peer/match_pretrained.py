@@ -69,6 +69,27 @@ CASES = {
 }
 
 
+def wave(tiny):
+    return torch.randn((2, 203) if tiny else (1, 8000))
+
+
+def frames(model, x):
+    return model(x).last_hidden_state
+
+
+WAVES = {"preprocessor_config.json": json.dumps({"sampling_rate": 8000, "do_normalize": True})}
+SPEECH = dict(hidden_size=8, num_hidden_layers=2, num_attention_heads=2, intermediate_size=12, conv_dim=[6, 4, 5],
+              conv_kernel=[10, 3, 2], conv_stride=[5, 4, 2], num_conv_pos_embedding_groups=2)
+CASES["wav2vec2"] = Case(
+    "facebook/wav2vec2-base-960h", wave, frames, dict(SPEECH, model_type="wav2vec2", num_conv_pos_embeddings=4), WAVES)
+CASES["hubert"] = Case(
+    None, wave, frames, dict(SPEECH, model_type="hubert", num_conv_pos_embeddings=4, feat_proj_layer_norm=False), WAVES)
+CASES["hubert-large"] = Case(
+    None, wave, frames,
+    dict(SPEECH, model_type="hubert", num_conv_pos_embeddings=5, feat_extract_norm="layer", conv_bias=True,
+         do_stable_layer_norm=True), WAVES)
+
+
 def step(model, case, tiny):
     """The case's input and probe, with the hidden states and the gradient of each published tensor."""
     given = case.input(tiny)

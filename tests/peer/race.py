@@ -16,6 +16,7 @@ from pathlib import Path
 
 import match
 import torch
+import torch_hubert  # noqa: F401
 import torch_steps
 import torch_text
 from torch import nn
