@@ -21,7 +21,8 @@ local text = {}
 ---@param texts hm.TextTensors
 ---@return ffi.cdata*
 local function borrowed(texts)
-  return ffi.new("hm_packed", handles.pointer(texts.bytes), handles.pointer(texts.starts))
+  local struct = ffi.new("hm_packed", { handles.pointer(texts.bytes), (handles.pointer(texts.starts)) })
+  return struct
 end
 
 ---@param make function of the engine, whose last argument receives the sequences

@@ -17,7 +17,7 @@ local function orthonormal(x)
   for i = 1, #rows do
     local row, earlier = rows:narrow(1, i, 1), rows:narrow(1, 1, i - 1)
     local least = 1e-4 * row:pow(2):sum():sqrt()
-    row:sub_(row:matmul(earlier:t()):matmul(earlier))
+    row:copy_(row - row:matmul(earlier:t()):matmul(earlier))
     local length = row:pow(2):sum():sqrt()
     row:copy_(hm.where(length:gt(least), row / length, 0))
   end
@@ -41,7 +41,7 @@ local Ngrams = nn.module({
     if size == 0 then
       errors.raise("no word is in %d of the training texts; is data.text the right column?", LEAST_TEXTS)
     end
-    local kept = common[(-counts[common]):argsort():narrow(1, 1, size)]
+    local kept = common[hm.argsort(-counts[common]):narrow(1, 1, size)]
     -- Every other n-gram shares the last entry, whose weight is 0.
     self.entry = hm.full({ BUCKETS }, size + 1, "i32"):scatter_(1, kept, hm.arange(size))
     self.rarity = hm.cat({ ((texts:count() + 1) / counts[kept]):log(), hm.zeros(1) })

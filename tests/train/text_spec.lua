@@ -74,6 +74,12 @@ describe("on text", function()
     support.close(compared.rows[2].scores[1], resumed.test)
   end)
 
+  it("frozen features of texts and their views are compared", function()
+    local set = { ["model.frozen"] = true, ["model.strong_views"] = 1, ["rule.threshold"] = 0 }
+    local compared = hm.compare(small({ model = TINY, method = "fixmatch", seeds = 2, fresh = true }, set))
+    support.close(compared.rows[1].scores[2], hm.run(small({ model = TINY, seed = 2 }, set)).test)
+  end)
+
   it("a model of text is refused for a table", function()
     support.fails("'ngrams' is for text", hm.run, { dataset = "digits", labels = 50, model = "ngrams" })
     support.fails("needs model.vocabulary", hm.run, small({ model = "bert" }))
