@@ -30,8 +30,10 @@ function texts.lines(rows, format)
   return table.concat(lines)
 end
 
+local FOLDER = support.temporary_folder()
+
 function texts.save(name, contents)
-  return support.write(support.temporary_folder() .. "/" .. name, contents)
+  return support.write(FOLDER .. "/" .. name, contents)
 end
 
 function texts.choose(path, set, label)
