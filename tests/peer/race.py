@@ -3,7 +3,7 @@
 
     race.py [--workloads NAME,...] [--shapes all|NAME,...] [--adult DATA_FOLDER] [--program PATH]
 
-Needs torch and safetensors. Each PyTorch mode runs in a process of its own.
+Needs torch, transformers and safetensors. Each PyTorch mode runs in a process of its own.
 """
 
 import argparse
