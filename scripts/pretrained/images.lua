@@ -5,7 +5,7 @@ local images = {}
 
 ---Strong decay lets a linear classifier forget its first weights, which a few labels would not correct.
 images.frozen_defaults = {
-  epochs = 4,
+  epochs = 10,
   unlabelled_batch = 128,
   optimiser = "sgd",
   lr = 0.01,
