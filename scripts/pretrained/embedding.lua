@@ -32,7 +32,8 @@ local function key_of(source, config, weights, hardware)
     hardware = ("%s %s %s"):format(hardware.device, hardware.precision, hardware.instructions),
   })
   for key, value in pairs(config.data.options) do
-    basis["data." .. key] = data.SPLIT.options[key] == nil and tostring(value) or nil
+    local changes_features = data.SPLIT.options[key] == nil and key ~= "memory"
+    basis["data." .. key] = changes_features and tostring(value) or nil
   end
   for key in pairs(found.architecture.options or {}) do
     basis["model." .. key] = tostring(config.model.options[key])

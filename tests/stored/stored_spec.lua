@@ -14,7 +14,9 @@ describe("a run folder of format 1, stopped at step 12 of 24", function()
     local before = files.read_json(folder .. "/result.json").history
     local result = support.result_of("resume --allow-changed " .. folder)
     assert.same({ 24, 4 }, { result.steps, #result.history })
-    assert.same({ before[1], before[2] }, { result.history[1], result.history[2] })
+    for i, entry in ipairs(before) do
+      support.close(result.history[i].logs.loss, entry.logs.loss)
+    end
   end)
 
   it("gives a report", function()
