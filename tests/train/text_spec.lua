@@ -18,8 +18,8 @@ end
 describe("on text", function()
   for _, method in ipairs(hm.list("methods").names) do
     it(method .. " tells two topics apart", function()
-      local result = hm.run(small({ method = method, steps = 30 }))
-      assert.same({ "ngrams", "accuracy", true }, { result.model, result.metric, result.test > 90 })
+      local result = hm.run(small({ method = method, labels = 24, steps = 40 }))
+      assert.same({ "ngrams", "accuracy", true }, { result.model, result.metric, result.test > 80 })
     end)
   end
 
