@@ -2,6 +2,7 @@
 local bundles = require("halfmoon.engine.bundle")
 local Clips = require("halfmoon.engine.clips")
 local constructors = require("halfmoon.engine.constructors")
+local copy_notes = require("halfmoon.data.copy_notes")
 local files = require("halfmoon.engine.files")
 local list_clips = require("halfmoon.data.audio_listing")
 local options = require("halfmoon.util.options")
@@ -151,7 +152,7 @@ function modality.read(choice, paths)
     classes = found.classes,
     test_rows = found.test_rows,
     metric = "accuracy",
-    notes = { differs and ("this is not the canonical %s: %s"):format(choice.name, differs) or nil },
+    notes = copy_notes(choice.name, differs),
     remarks = remarks,
     digest = files.digest(digests .. statistics.digest({ labels, found.test_rows })),
     describe = function(rows)

@@ -1,5 +1,6 @@
 -- Graphs as a modality: a TU set's classes, its notes, and the views.
 local engine = require("halfmoon.engine.graph")
+local copy_notes = require("halfmoon.data.copy_notes")
 local errors = require("halfmoon.engine.errors")
 local features = require("halfmoon.data.graph_features")
 local Graphs = require("halfmoon.data.graph_rows")
@@ -119,7 +120,7 @@ function modality.read(choice, paths)
     labels = set.labels,
     classes = classes,
     metric = "accuracy",
-    notes = { differs and ("this is not the canonical %s: %s"):format(choice.name, differs) or nil },
+    notes = copy_notes(choice.name, differs),
     remarks = choice.path and remarks_on(place, set, counts) or {},
     digest = digest,
     describe = function(rows)

@@ -2,6 +2,7 @@
 local bundles = require("halfmoon.engine.bundle")
 local C = require("halfmoon.engine.library")
 local constructors = require("halfmoon.engine.constructors")
+local copy_notes = require("halfmoon.data.copy_notes")
 local errors = require("halfmoon.engine.errors")
 local files = require("halfmoon.engine.files")
 local read_folders = require("halfmoon.data.image_folders")
@@ -162,7 +163,7 @@ function modality.read(choice, paths)
     classes = found.classes,
     test_rows = found.test_rows,
     metric = "accuracy",
-    notes = { differs and ("this is not the canonical %s: %s"):format(choice.name, differs) or nil },
+    notes = copy_notes(choice.name, differs),
     remarks = remarks,
     digest = digest,
     describe = function(rows)

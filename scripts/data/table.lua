@@ -1,5 +1,6 @@
 -- Tables as a modality: which column is which, the classes, and the views.
 local constructors = require("halfmoon.engine.constructors")
+local copy_notes = require("halfmoon.data.copy_notes")
 local errors = require("halfmoon.engine.errors")
 local names = require("halfmoon.engine.names")
 local options = require("halfmoon.util.options")
@@ -218,7 +219,7 @@ function modality.read(choice, paths)
     labels = labels,
     classes = classes,
     metric = #classes == 2 and "auroc" or "accuracy",
-    notes = { differs and ("this is not the canonical %s: %s"):format(choice.name, differs) or nil },
+    notes = copy_notes(choice.name, differs),
     remarks = remarks,
     digest = file.digest .. "/" .. label,
     describe = function(rows)

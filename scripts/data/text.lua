@@ -1,6 +1,7 @@
 -- Text as a modality: a table's cells as texts, their classes, and the views.
 local bundles = require("halfmoon.engine.bundle")
 local constructors = require("halfmoon.engine.constructors")
+local copy_notes = require("halfmoon.data.copy_notes")
 local errors = require("halfmoon.engine.errors")
 local options = require("halfmoon.util.options")
 local statistics = require("halfmoon.engine.statistics")
@@ -124,7 +125,9 @@ function modality.read(choice, paths)
       translated
     )
   end
-  local differs = "this is not the canonical %s: it has %d texts, and the whole set %d"
+  local differs = (descriptor.rows or file.rows) ~= file.rows
+      and ("it has %d texts, and the whole set %d"):format(file.rows, descriptor.rows)
+    or nil
   local others = translations or texts
   return {
     name = choice.name,
@@ -132,10 +135,7 @@ function modality.read(choice, paths)
     classes = #(descriptor.classes or {}) == #classes and descriptor.classes or classes,
     test_rows = #test_rows > 0 and test_rows or nil,
     metric = "accuracy",
-    notes = {
-      (descriptor.rows or file.rows) ~= file.rows and differs:format(choice.name, file.rows, descriptor.rows)
-        or nil,
-    },
+    notes = copy_notes(choice.name, differs),
     remarks = remarks,
     digest = statistics.digest({ texts.bytes, texts.starts, others.bytes, others.starts, labels, test_rows }),
     describe = function(rows)
